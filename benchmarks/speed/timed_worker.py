@@ -12,7 +12,7 @@ from vffm_worker.formats.wire import Decoder
 from vffm_worker.kafka.assignment import Assignment
 from vffm_worker.kafka.transactions import Transactions
 from vffm_worker.kafka.worker import Worker
-from vffm_worker.pipeline.journal import Journal
+from vffm_worker.storage.journal import Journal
 
 STEPS = {
     "poll": (Assignment, "poll"),

@@ -2,7 +2,7 @@
 
 from vffm_worker.formats.samples import Samples
 from vffm_worker.pipeline import Capacity, Outcome, Policy
-from vffm_worker.pipeline.recovery import recover
+from vffm_worker.storage.recovery import recover
 
 from tests.telemetry import published
 

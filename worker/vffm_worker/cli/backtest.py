@@ -45,7 +45,7 @@ def backtest(
     **options: Any,
 ) -> None:
     """Run the worker's pipeline over a file or a topic's history, and report on it."""
-    from vffm_worker.cli import backtesting
+    from vffm_worker.cli import backtest_run
     from vffm_worker.settings import load_settings
 
     given = file_options.given(options)
@@ -59,14 +59,14 @@ def backtest(
     if file is not None and topic is None:
         if any(bound is not None for bound in bounds):
             raise UsageError("--since, --until, --partition and the offsets need --topic")
-        backtesting.of_file(file, given, load_settings(config), out, with_report=report)
+        backtest_run.of_file(file, given, load_settings(config), out, with_report=report)
     elif topic is not None and file is None:
         if given:
             name = next(iter(given)).replace("_", "-")
             raise UsageError(f"--{name} is for files; a topic is read as the [input] settings say")
-        from vffm_worker.kafka.history import Stretch
+        from vffm_worker.admin.history import Stretch
 
-        backtesting.of_topic(
+        backtest_run.of_topic(
             topic, Stretch(*bounds), load_settings(config), out, with_report=report
         )
     else:

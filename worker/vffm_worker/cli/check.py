@@ -10,8 +10,8 @@ def check(as_json: AsJson = False, config: Config = None) -> None:
     """Check the settings, the broker, the topics and some recent input. Changes nothing."""
     import msgspec
 
+    from vffm_worker.admin.preflight import preflight
     from vffm_worker.settings import load_settings
-    from vffm_worker.state.preflight import preflight
 
     report = preflight(load_settings(config))
     if as_json:

@@ -20,11 +20,11 @@ def send(
     **options: Any,
 ) -> None:
     """Publish a file's rows as samples."""
+    from vffm_worker.admin.publish import Publisher
     from vffm_worker.backtest.summary import RejectTally
     from vffm_worker.cli import reading
     from vffm_worker.cli.progress import progress
     from vffm_worker.cli.reading import counted
-    from vffm_worker.kafka.publish import Publisher
     from vffm_worker.monitoring import logs
     from vffm_worker.settings import load_settings
 

@@ -13,7 +13,7 @@ from vffm_worker.errors import UsageError
 from vffm_worker.text import printable
 
 if TYPE_CHECKING:
-    from vffm_worker.state.store import Store
+    from vffm_worker.admin.store import Store
 
 app = typer.Typer(help="Look after the stored models.", no_args_is_help=True)
 
@@ -24,8 +24,8 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before deleti
 @app.command("list")
 def list_(pattern: Pattern = "*", as_json: AsJson = False, config: Config = None) -> None:
     """List the streams, as last committed."""
+    from vffm_worker.admin.catalogue import listing
     from vffm_worker.cli.state_text import table
-    from vffm_worker.state.catalogue import listing
 
     with _store(config) as store:
         found = listing(store, pattern)
@@ -35,8 +35,8 @@ def list_(pattern: Pattern = "*", as_json: AsJson = False, config: Config = None
 @app.command()
 def show(stream: str, as_json: AsJson = False, config: Config = None) -> None:
     """Describe one stream's model."""
+    from vffm_worker.admin.catalogue import find
     from vffm_worker.cli.state_text import details
-    from vffm_worker.state.catalogue import find
 
     with _store(config) as store:
         view = find(store, stream)
@@ -59,8 +59,8 @@ def reset(
     """Delete a stream's model, so that it learns afresh."""
     if (stream is not None) + everything + damaged != 1:
         raise UsageError("give one of: a stream's name, --all, --damaged")
+    from vffm_worker.admin import catalogue, edits, wipe
     from vffm_worker.kafka.commands import Reset
-    from vffm_worker.state import catalogue, edits, wipe
 
     with _store(config) as store:
         where = store.settings.topics.state
@@ -89,7 +89,8 @@ def export(
     config: Config = None,
 ) -> None:
     """Write models to a file. Workers may be running."""
-    from vffm_worker.state import archive, catalogue
+    from vffm_worker.admin import catalogue
+    from vffm_worker.storage import archive
 
     if file.exists():
         _confirm(f"Overwrite {file}", yes)
@@ -101,11 +102,11 @@ def export(
 @app.command("import")
 def import_(file: Path, yes: Yes = False, as_json: AsJson = False, config: Config = None) -> None:
     """Store the models in an exported file. Workers may be running."""
+    from vffm_worker.admin import edits, importing
+    from vffm_worker.admin.store import opened
     from vffm_worker.kafka import clients, topics
     from vffm_worker.settings import load_settings
-    from vffm_worker.state import edits, importing
-    from vffm_worker.state.archive import Archive
-    from vffm_worker.state.store import opened
+    from vffm_worker.storage.archive import Archive
 
     settings = load_settings(config)
     archive = Archive(file, settings.policy)
@@ -124,7 +125,7 @@ def import_(file: Path, yes: Yes = False, as_json: AsJson = False, config: Confi
 @app.command()
 def repartition(as_json: AsJson = False, config: Config = None) -> None:
     """Keep the models after partitions were added to the input. Stop the workers first."""
-    from vffm_worker.state import repartition
+    from vffm_worker.admin import repartition
 
     with _store(config) as store:
         done = repartition.repartition(store)
@@ -134,9 +135,9 @@ def repartition(as_json: AsJson = False, config: Config = None) -> None:
 
 @contextmanager
 def _store(config: Path | None) -> Iterator["Store"]:
+    from vffm_worker.admin.store import opened
     from vffm_worker.kafka.clients import connect
     from vffm_worker.settings import load_settings
-    from vffm_worker.state.store import opened
 
     settings = load_settings(config)
     with opened(settings, connect(settings)) as store:

@@ -2,8 +2,8 @@
 
 import msgspec
 
-from vffm_worker.state.catalogue import Listing
-from vffm_worker.state.views import OpenEpisode, StreamView
+from vffm_worker.admin.catalogue import Listing
+from vffm_worker.admin.views import OpenEpisode, StreamView
 from vffm_worker.text import printable
 
 _COLUMNS = (

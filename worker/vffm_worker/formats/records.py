@@ -9,7 +9,8 @@ from msgspec import Meta
 
 from vffm_worker.formats.samples import NO_TIME, Ints, Sample
 
-Kind = Literal["outlier", "change", "stuck", "silent"]
+Kind = Literal["outlier", "change", "drift", "stuck", "silent"]
+Resolution = Literal["recovered", "adapted", "accepted", "withdrawn"]
 Severity = Literal["warning", "critical"]
 Time = Annotated[str, Meta(extra_json_schema={"format": "date-time"})]
 Instant = Annotated[datetime, Meta(tz=True)]
@@ -33,6 +34,7 @@ class Prediction(msgspec.Struct, gc=False, omit_defaults=True, rename={"forgetti
     outlier: Annotated[bool, Meta(description="Whether the score is above 1")]
     forgetting: Annotated[float | None, Meta(description="The forgetting factor after this sample")]
     sigma: Annotated[float | None, Meta(description="The robust residual scale after this sample")]
+    normal: Annotated[float | None, Meta(description="The reading if nothing were wrong")]
     sample_id: Annotated[str | None, Meta(description="The sample's own id, if it had one")] = None
 
 
@@ -52,8 +54,12 @@ class Alert(msgspec.Struct, kw_only=True):
     episode: Annotated[str, Meta(description="The same in every record of one episode")]
     kind: Kind
     state: Literal["firing", "resolved"]
+    resolution: Annotated[Resolution | None, Meta(description="Why it ended")] = None
     severity: Severity
     stream: str
+    asset: Annotated[str, Meta(description="The machine or service that the stream is of")] = ""
+    labels: Annotated[dict[str, str], Meta(description="What names the stream, and `target`")] = {}
+    incident: Annotated[str, Meta(description="Shared by an asset's episodes that overlap")] = ""
     timestamp: Annotated[Time | None, Meta(description="Of the sample at which this was decided")]
     partition: int
     offset: int
@@ -62,7 +68,9 @@ class Alert(msgspec.Struct, kw_only=True):
     prediction: float | None = None
     lower: float | None = None
     upper: float | None = None
+    normal: Annotated[float | None, Meta(description="Its reading if nothing were wrong")] = None
     score: float | None = None
+    distance: Annotated[float | None, Meta(description="Farthest from normal, in spreads")] = None
     direction: Literal["above", "below"] | None = None
     causes: Annotated[list[Cause], Meta(description="The inputs that stood out")] = []
     summary: Annotated[str, Meta(description="One sentence for a person")]

@@ -22,6 +22,9 @@ NO_TIME = np.iinfo(np.int64).min
 Layout = tuple[str, ...] | int
 """A sample's feature names in the order of its values, or the length of a nameless array."""
 
+Pairs = tuple[tuple[str, str], ...]
+"""Names with their texts, sorted by name."""
+
 TARGET = ""
 """Names the target among `Treatment.counters`."""
 
@@ -41,6 +44,8 @@ class Treatment(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True
     """The sample only supplies the latest values of joined series, and gets no prediction."""
     crowded: bool = False
     """Set by the pipeline, for its replay: this sample may wait only in place of older ones."""
+    retired: bool = False
+    """A stale marker: the series has ended on purpose, and the sample holds no value."""
 
 
 class Sample(msgspec.Struct):
@@ -57,6 +62,10 @@ class Sample(msgspec.Struct):
     key: bytes | None = None
     value: bytes | None = None
     """With `key`, the record that a dead letter returns; None unless it held this sample alone."""
+    labels: Pairs = ()
+    """The tags or columns that name its asset."""
+    modes: Pairs = ()
+    """Its fields of short text, any of which may name an operating mode."""
 
 
 @dataclass(slots=True)
@@ -79,6 +88,10 @@ class Samples:
     keys: list[bytes | None] = field(default_factory=list)
     values: list[bytes | None] = field(default_factory=list)
     """Like `keys`, either one for each sample or empty."""
+    labels: dict[str, Pairs] = field(default_factory=dict)
+    """By the names in `streams`, for those that have any."""
+    modes: dict[int, Pairs] = field(default_factory=dict)
+    """By row, for the rows that have any."""
 
     def __len__(self) -> int:
         return len(self.streams)
@@ -104,6 +117,8 @@ class Samples:
             treatments={i: row.treatment for i, row in enumerate(rows) if row.treatment},
             keys=[row.key for row in rows],
             values=[row.value for row in rows],
+            labels={row.stream: row.labels for row in rows if row.labels},
+            modes={i: row.modes for i, row in enumerate(rows) if row.modes},
         )
 
     def row(self, i: int) -> Sample:
@@ -122,6 +137,8 @@ class Samples:
             treatment=self.treatments.get(i),
             key=self.keys[i] if self.keys else None,
             value=self.values[i] if self.values else None,
+            labels=self.labels.get(self.streams[i], ()),
+            modes=self.modes.get(i, ()),
         )
 
     def take(self, rows: Ints) -> "Samples":
@@ -130,8 +147,11 @@ class Samples:
         used, layout_of = np.unique(self.layout_of[rows], return_inverse=True)
         layouts = [self.layouts[i] for i in used]
         treated = enumerate(picked) if self.treatments else ()
+        with_modes = enumerate(picked) if self.modes else ()
+        streams = [self.streams[i] for i in picked]
+        labelled = self.labels.keys() & streams if self.labels else ()
         return Samples(
-            streams=[self.streams[i] for i in picked],
+            streams=streams,
             partitions=self.partitions[rows],
             offsets=self.offsets[rows],
             parts=self.parts[rows],
@@ -143,6 +163,8 @@ class Samples:
             treatments={new: self.treatments[i] for new, i in treated if i in self.treatments},
             keys=[self.keys[i] for i in picked] if self.keys else [],
             values=[self.values[i] for i in picked] if self.values else [],
+            labels={name: self.labels[name] for name in labelled},
+            modes={new: self.modes[i] for new, i in with_modes if i in self.modes},
         )
 
     @classmethod
@@ -153,12 +175,14 @@ class Samples:
         index: dict[Layout, int] = {}
         layout_of, start = [], 0
         treatments: dict[int, Treatment] = {}
+        modes: dict[int, Pairs] = {}
         features = np.full((sum(map(len, batches)), max(b.features.shape[1] for b in batches)), nan)
         for batch in batches:
             renumbered = [index.setdefault(layout, len(index)) for layout in batch.layouts]
             layout_of.append(np.array(renumbered, np.int64)[batch.layout_of])
             features[start : start + len(batch), : batch.features.shape[1]] = batch.features
             treatments.update((start + i, each) for i, each in batch.treatments.items())
+            modes.update((start + i, each) for i, each in batch.modes.items())
             start += len(batch)
         return cls(
             streams=list(chain.from_iterable(b.streams for b in batches)),
@@ -173,6 +197,8 @@ class Samples:
             treatments=treatments,
             keys=list(chain.from_iterable(b.keys or [None] * len(b) for b in batches)),
             values=list(chain.from_iterable(b.values or [None] * len(b) for b in batches)),
+            labels={name: pairs for b in batches for name, pairs in b.labels.items()},
+            modes=modes,
         )
 
 

@@ -3,8 +3,8 @@
 import msgspec
 
 from vffm_worker.pipeline import Outcome, Partition
-from vffm_worker.pipeline.journal import Journal
 from vffm_worker.pipeline.stream import Snapshot
+from vffm_worker.storage.journal import Journal
 
 
 class Reset(msgspec.Struct, array_like=True, tag="reset"):

@@ -16,7 +16,7 @@ from confluent_kafka import Message, murmur2
 from vffm_worker.formats.packing import Packed, pack
 from vffm_worker.formats.samples import Samples
 from vffm_worker.kafka.commands import Command
-from vffm_worker.pipeline import stored
+from vffm_worker.storage import stored
 
 SCATTERED = b"scattered"
 """The key of a parcel whose samples had no key, and so have no order but that of their times."""

@@ -14,10 +14,10 @@ from vffm_worker.kafka import offsets
 from vffm_worker.kafka.state_log import explained, log_reader, read_log
 from vffm_worker.kafka.topics import Topology, repartition_needed
 from vffm_worker.monitoring.logs import log
-from vffm_worker.pipeline import stored
-from vffm_worker.pipeline.recovery import Recovered, recover
-from vffm_worker.pipeline.stored import Head, Position
 from vffm_worker.settings import Settings
+from vffm_worker.storage import stored
+from vffm_worker.storage.recovery import Recovered, recover
+from vffm_worker.storage.stored import Head, Position
 
 Report = Callable[[float], None]
 

@@ -10,8 +10,8 @@ from vffm_model import NewerFormatError
 from vffm_worker.errors import RunError
 from vffm_worker.kafka import clients, offsets
 from vffm_worker.kafka.offsets import Place
-from vffm_worker.pipeline.recovery import ShapeChangedError
 from vffm_worker.settings import Settings
+from vffm_worker.storage.recovery import ShapeChangedError
 
 
 def log_reader(settings: Settings) -> Consumer:

@@ -26,7 +26,7 @@ from vffm_worker.kafka.restore import Restored
 from vffm_worker.kafka.source import Source
 from vffm_worker.monitoring.logs import log
 from vffm_worker.pipeline import Outcome, stored
-from vffm_worker.pipeline.stored import Record
+from vffm_worker.storage.stored import Record
 
 
 @dataclass(slots=True)

@@ -49,6 +49,7 @@ class Predicted:
             steps.outlier.data,
             steps.forgetting.data,
             steps.sigma.data,
+            repeat(None),
             (each and each.id for each in treatments) if samples.treatments else repeat(None),
         )
         return map(encode, predictions)

@@ -18,6 +18,10 @@ class Policy(msgspec.Struct, frozen=True):
     min_silence: float = 30.0
     meaning: dict[str, str] = {}
     """The input settings that say what the target is."""
+    targets: tuple[str, ...] | None = None
+    """Names or patterns of the columns to predict, if there are several."""
+    timezone: str | None = None
+    """The zone that daily and weekly patterns follow; UTC if None."""
 
     def rule_for(self, stream: str) -> AlertRule:
         matches = (rule for pattern, rule in self.overrides if fnmatchcase(stream, pattern))

@@ -2,23 +2,29 @@
 
 import re
 from dataclasses import asdict
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
-    ConfigDict,
     Field,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
-from vffm_model import AlertRule, Parameters
+from vffm_model import Parameters
 
 from vffm_worker.formats.wire import InputSettings
 from vffm_worker.pipeline import Capacity, Policy
+from vffm_worker.settings.alerts import AlertSettings
 from vffm_worker.settings.librdkafka import KafkaSettings
+from vffm_worker.settings.monitoring import (
+    AlertmanagerSettings,
+    HttpSettings,
+    LogSettings,
+    MetricsSettings,
+)
+from vffm_worker.settings.section import Section
 
 
 def _kafka_name(name: str) -> str:
@@ -30,11 +36,7 @@ def _kafka_name(name: str) -> str:
 KafkaName = Annotated[str, AfterValidator(_kafka_name)]
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class Topics(_Section):
+class Topics(Section):
     samples: KafkaName
     predictions: KafkaName
     alerts: KafkaName
@@ -49,25 +51,7 @@ class Topics(_Section):
         return self
 
 
-class HttpSettings(_Section):
-    host: str = "127.0.0.1"
-    port: int = Field(default=9464, ge=0, le=65535)
-
-
-class MetricsSettings(_Section):
-    max_streams: int = Field(default=1000, ge=0)
-    """How many streams get series of their own."""
-    streams: list[str] = []
-    """Patterns for the names that come first."""
-
-
-class LogSettings(_Section):
-    level: Literal["debug", "info", "warning", "error"] = "info"
-    format: Literal["auto", "json", "text"] = "auto"
-    """`auto` is text on a terminal and JSON elsewhere."""
-
-
-class LimitSettings(_Section):
+class LimitSettings(Section):
     streams: int = Field(default=150_000, ge=1)
     memory_mb: int = Field(default=4096, ge=1)
     expire_after: float | None = Field(default=None, gt=0)
@@ -76,35 +60,6 @@ class LimitSettings(_Section):
     def shared_among(self, partitions: int) -> Capacity:
         """What each of that many partitions may hold."""
         return Capacity(self.streams / partitions, self.memory_mb * 2**20 / partitions)
-
-
-class _Controls(_Section):
-    """The fields of AlertRule; None keeps the value that they would otherwise have."""
-
-    sensitivity: float | None = None
-    direction: Literal["both", "above", "below"] | None = None
-    min_deviation: float | None = None
-    min_relative_deviation: float | None = None
-    min_duration: float | None = None
-
-    def over(self, rule: AlertRule) -> AlertRule:
-        given = self.model_dump(include=set(_Controls.model_fields), exclude_none=True)
-        return AlertRule(**{**asdict(rule), **given})
-
-    @model_validator(mode="after")
-    def _in_range(self) -> Self:
-        self.over(AlertRule())
-        return self
-
-
-class AlertOverride(_Controls):
-    streams: str
-    """A pattern such as `pump-*`."""
-
-
-class AlertSettings(_Controls):
-    min_silence: float = Field(default=30.0, gt=0)
-    overrides: list[AlertOverride] = []
 
 
 class Settings(BaseSettings):
@@ -126,6 +81,7 @@ class Settings(BaseSettings):
     input: InputSettings = Field(default_factory=lambda: InputSettings.model_validate({}))
     model: Parameters = Field(default_factory=Parameters.of)
     alerts: AlertSettings = AlertSettings()
+    alertmanager: AlertmanagerSettings = AlertmanagerSettings()
     limits: LimitSettings = LimitSettings()
     http: HttpSettings = HttpSettings()
     metrics: MetricsSettings = MetricsSettings()
@@ -159,6 +115,4 @@ class Settings(BaseSettings):
 
     @property
     def policy(self) -> Policy:
-        rule = self.alerts.over(AlertRule())
-        overrides = tuple((each.streams, each.over(rule)) for each in self.alerts.overrides)
-        return Policy(self.model, rule, overrides, self.alerts.min_silence, self.input.meaning)
+        return self.alerts.policy(self.model, self.input)

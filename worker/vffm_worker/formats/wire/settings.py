@@ -123,6 +123,11 @@ class InputSettings(BaseModel):
         return tuple(map(self.field, self.counters))
 
     @property
+    def targets(self) -> tuple[str, ...] | None:
+        """Names or patterns of the fields to predict; None if there is one target."""
+        return None
+
+    @property
     def meaning(self) -> dict[str, str]:
         """What the models predict. Models that were stored under another meaning are useless."""
         if self.target is None and self.format in SERIES_FORMATS:

@@ -13,12 +13,12 @@ import numpy as np
 from vffm_model import NewerFormatError, SnapshotError
 
 from vffm_worker.formats.packing import Packed, unpack
-from vffm_worker.pipeline import stored
-from vffm_worker.pipeline.journal import Journal
 from vffm_worker.pipeline.outcome import Change
 from vffm_worker.pipeline.partition import Partition
 from vffm_worker.pipeline.policy import Policy
-from vffm_worker.pipeline.stored import Entry, Head, Learned, Position, Record, StoredStream
+from vffm_worker.storage import stored
+from vffm_worker.storage.journal import Journal
+from vffm_worker.storage.stored import Entry, Head, Learned, Position, Record, StoredStream
 
 _REPLAY_SAMPLES = 50_000
 T = TypeVar("T")

@@ -14,7 +14,7 @@ from vffm_worker.errors import UsageError
 from vffm_worker.settings import Settings
 
 if TYPE_CHECKING:
-    from vffm_worker.kafka.history import Stretch
+    from vffm_worker.admin.history import Stretch
 
 
 def of_file(
@@ -30,7 +30,7 @@ def of_file(
 def of_topic(
     topic: str, stretch: "Stretch", settings: Settings, out: Path, *, with_report: bool
 ) -> None:
-    from vffm_worker.kafka.history import History
+    from vffm_worker.admin.history import History
     from vffm_worker.monitoring import logs
 
     logs.configure("error", as_json=False)

@@ -12,10 +12,10 @@ from vffm_worker.formats.samples import TARGET, Treatment
 from vffm_worker.kafka.forwarding import Parcel
 from vffm_worker.pipeline import Policy, stored
 from vffm_worker.pipeline.streams import Streams
-from vffm_worker.state.archive import Archive
+from vffm_worker.storage.archive import Archive
 
 from tests.pipeline.stored_partition import StoredPartition
-from tests.state.release import FUTURE, POSITION, RELEASED, described, sample
+from tests.storage.release import FUTURE, POSITION, RELEASED, described, sample
 
 FACTS = ("stream", "status", "samples", "last_sample_at", "features", "waiting_for_labels")
 NOISE = 0.1

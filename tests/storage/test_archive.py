@@ -3,7 +3,7 @@ import random
 import pytest
 from vffm_worker.errors import UsageError
 from vffm_worker.pipeline import Policy
-from vffm_worker.state.archive import Archive, write
+from vffm_worker.storage.archive import Archive, write
 
 from tests.pipeline.stored_partition import StoredPartition
 from tests.telemetry import rows, telemetry

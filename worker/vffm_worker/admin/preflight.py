@@ -7,13 +7,13 @@ import msgspec
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient
 
+from vffm_worker.admin.recent import recent_records
+from vffm_worker.admin.store import Deadline, opened
 from vffm_worker.errors import RunError
 from vffm_worker.formats.wire import Explanation, explain
 from vffm_worker.kafka import clients, offsets, topics
-from vffm_worker.kafka.recent import recent_records
-from vffm_worker.pipeline.recovery import recover
 from vffm_worker.settings import Settings
-from vffm_worker.state.store import Deadline, opened
+from vffm_worker.storage.recovery import recover
 
 _RECORDS = 600
 

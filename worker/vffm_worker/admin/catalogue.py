@@ -6,11 +6,11 @@ from fnmatch import fnmatchcase
 
 import msgspec
 
+from vffm_worker.admin.store import Store
+from vffm_worker.admin.views import StreamView, views
 from vffm_worker.errors import UsageError
 from vffm_worker.pipeline import Policy
 from vffm_worker.pipeline.stream import Snapshot
-from vffm_worker.state.store import Store
-from vffm_worker.state.views import StreamView, views
 
 
 class Damaged(msgspec.Struct):

@@ -12,10 +12,10 @@ import msgspec
 
 from vffm_worker.formats.packing import PIECE_BYTES, pack
 from vffm_worker.formats.samples import Samples
-from vffm_worker.pipeline import stored
 from vffm_worker.pipeline.outcome import Change, Dropped
-from vffm_worker.pipeline.stored import Head, Position, Record, StoredStream
 from vffm_worker.pipeline.streams import Streams
+from vffm_worker.storage import stored
+from vffm_worker.storage.stored import Head, Position, Record, StoredStream
 
 _MOST_SNAPSHOT_BYTES = 2
 """For each byte of journal. More would shorten a restore little, and cost throughput."""

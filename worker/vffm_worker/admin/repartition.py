@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from vffm_worker.admin.editor import Editor, locked
+from vffm_worker.admin.store import Store
 from vffm_worker.errors import RunError
 from vffm_worker.kafka import topics
-from vffm_worker.pipeline import stored
 from vffm_worker.pipeline.outcome import Change, Dropped
-from vffm_worker.pipeline.recovery import Recovered
-from vffm_worker.pipeline.stored import Position, Record, StoredStream
-from vffm_worker.state.editor import Editor, locked
-from vffm_worker.state.store import Store
+from vffm_worker.storage import stored
+from vffm_worker.storage.recovery import Recovered
+from vffm_worker.storage.stored import Position, Record, StoredStream
 
 _COPIES_IN_ONE_TRANSACTION = 200
 

@@ -5,14 +5,14 @@ from contextlib import closing
 from itertools import islice
 from time import sleep, time
 
+from vffm_worker.admin.editor import Editor, WorkersRunningError, locked
+from vffm_worker.admin.store import Deadline, Store
 from vffm_worker.errors import RunError
 from vffm_worker.kafka import offsets
 from vffm_worker.kafka.commands import Command
 from vffm_worker.kafka.forwarding import Parcel
 from vffm_worker.kafka.transactions import Transactions
 from vffm_worker.pipeline import Outcome, stored
-from vffm_worker.state.editor import Editor, WorkersRunningError, locked
-from vffm_worker.state.store import Deadline, Store
 
 Commands = dict[int, Callable[[], Iterable[Command]]]
 """For each partition concerned, a way to read its commands, which may not fit in memory."""

@@ -10,12 +10,12 @@ from time import monotonic, sleep
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
+from vffm_worker.admin.store import Deadline, Store
 from vffm_worker.errors import RunError
 from vffm_worker.formats.records import Alert, encode
 from vffm_worker.kafka import clients, offsets
 from vffm_worker.kafka.transactions import Transactions
-from vffm_worker.pipeline.stored import Record
-from vffm_worker.state.store import Deadline, Store
+from vffm_worker.storage.stored import Record
 
 _LOCK: dict[str, object] = {
     "partition.assignment.strategy": "range",

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from vffm_worker.admin.edits import Commands
+from vffm_worker.admin.store import Store
 from vffm_worker.errors import RunError
 from vffm_worker.kafka.commands import Import
-from vffm_worker.state.archive import Archive
-from vffm_worker.state.edits import Commands
-from vffm_worker.state.store import Store
+from vffm_worker.storage.archive import Archive
 
 
 @dataclass(frozen=True, slots=True)

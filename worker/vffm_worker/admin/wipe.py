@@ -3,13 +3,13 @@
 from contextlib import closing
 from time import time
 
+from vffm_worker.admin.editor import Editor, locked
+from vffm_worker.admin.store import Deadline, Store
 from vffm_worker.kafka import offsets
 from vffm_worker.kafka.transactions import Transactions
 from vffm_worker.pipeline import Outcome, stored
-from vffm_worker.pipeline.recovery import recover
-from vffm_worker.pipeline.stored import Head, Record
-from vffm_worker.state.editor import Editor, locked
-from vffm_worker.state.store import Deadline, Store
+from vffm_worker.storage.recovery import recover
+from vffm_worker.storage.stored import Head, Record
 
 _EMPTY_HEAD = stored.HEAD, stored.write(Head(None, 0, 0, 0))
 """Tells a reset from a lost topic."""

@@ -12,8 +12,8 @@ from vffm_worker.kafka import clients, offsets, topics
 from vffm_worker.kafka.forwarding import home
 from vffm_worker.kafka.state_log import explained, log_reader, read_log
 from vffm_worker.pipeline import Policy
-from vffm_worker.pipeline.recovery import Recovered, recover
 from vffm_worker.settings import Settings
+from vffm_worker.storage.recovery import Recovered, recover
 
 PATIENCE = 60.0
 """Seconds without progress: longer than a dead worker's transaction stays open."""

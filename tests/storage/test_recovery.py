@@ -8,7 +8,7 @@ from vffm_model import AlertRule, NewerFormatError, Parameters
 from vffm_model.envelope import seal, unseal
 from vffm_worker.formats.samples import Sample
 from vffm_worker.pipeline import Policy
-from vffm_worker.pipeline.recovery import ShapeChangedError
+from vffm_worker.storage.recovery import ShapeChangedError
 
 from tests.pipeline.stored_partition import StoredPartition
 from tests.telemetry import by_stream, rows, telemetry, undisturbed

@@ -1,4 +1,4 @@
-"""Writes one of each thing that vffm stores, in today's format: python -m tests.state.release
+"""Writes one of each thing that vffm stores, in today's format: python -m tests.storage.release
 
 Run it once for each new format. The folder of a format that was released never changes.
 """
@@ -9,12 +9,12 @@ from pathlib import Path
 import msgspec
 from vffm_model import VFFMOSELM
 from vffm_model.envelope import FORMAT_VERSION
+from vffm_worker.admin.views import views
 from vffm_worker.formats.samples import TARGET, Sample, Samples, Treatment
 from vffm_worker.kafka.forwarding import Shipment
 from vffm_worker.pipeline import Outcome
-from vffm_worker.pipeline.stored import Position
-from vffm_worker.state import archive
-from vffm_worker.state.views import views
+from vffm_worker.storage import archive
+from vffm_worker.storage.stored import Position
 
 from tests.pipeline.stored_partition import StoredPartition
 from tests.telemetry import START, rows, telemetry

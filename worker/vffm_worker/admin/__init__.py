@@ -1,0 +1,1 @@
+"""Operators' work beside the workers: state commands, `check`, sending and reading topics."""

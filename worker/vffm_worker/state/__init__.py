@@ -1,1 +1,0 @@
-"""Operators' work on stored models: reading them at any time, and changing them safely."""
