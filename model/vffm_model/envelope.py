@@ -1,10 +1,12 @@
 """The frame around stored bytes: magic, format version, payload, and a CRC-32 of all three.
 
-The frame itself never changes, so that any release can tell a newer format from damage.
+The frame itself never changes, so that any release can tell a newer format from damage. Each kind
+of record numbers its own versions.
 """
 
 import struct
 import zlib
+from typing import overload
 
 FORMAT_VERSION = 1
 
@@ -21,14 +23,25 @@ class NewerFormatError(SnapshotError):
     """Stored bytes are intact, but a later release wrote them."""
 
 
-def seal(payload: bytes) -> bytes:
+def seal(payload: bytes, version: int = FORMAT_VERSION) -> bytes:
     """Frame a payload for storage."""
-    header = _HEADER.pack(_MAGIC, FORMAT_VERSION)
+    header = _HEADER.pack(_MAGIC, version)
     return b"".join((header, payload, _CHECKSUM.pack(zlib.crc32(payload, zlib.crc32(header)))))
 
 
-def unseal(data: bytes | memoryview) -> memoryview:
-    """The payload that `seal` framed. Raises `SnapshotError` or `NewerFormatError`."""
+@overload
+def unseal(data: bytes | memoryview) -> memoryview: ...
+@overload
+def unseal(data: bytes | memoryview, newest: int) -> tuple[int, memoryview]: ...
+def unseal(
+    data: bytes | memoryview, newest: int | None = None
+) -> memoryview | tuple[int, memoryview]:
+    """The version and payload that `seal` framed, for a reader of versions 1 to `newest`.
+
+    Raises `SnapshotError`, or `NewerFormatError` for any other version.
+    """
+    if newest is None:
+        return unseal(data, FORMAT_VERSION)[1]
     view = memoryview(data)
     if len(view) < _HEADER.size + _CHECKSUM.size:
         raise SnapshotError(f"the stored state is cut short, at {len(view)} bytes")
@@ -38,7 +51,8 @@ def unseal(data: bytes | memoryview) -> memoryview:
     body, checksum = view[: -_CHECKSUM.size], view[-_CHECKSUM.size :]
     if _CHECKSUM.pack(zlib.crc32(body)) != checksum:
         raise SnapshotError("the stored state is damaged: its checksum does not match")
-    if version != FORMAT_VERSION:
-        error = NewerFormatError if version > FORMAT_VERSION else SnapshotError
-        raise error(f"the state has format {version}, and this release reads {FORMAT_VERSION}")
-    return body[_HEADER.size :]
+    if not 1 <= version <= newest:
+        raise NewerFormatError(
+            f"the state has format {version}, and this release reads formats up to {newest}"
+        )
+    return version, body[_HEADER.size :]
