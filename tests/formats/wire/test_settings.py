@@ -4,7 +4,7 @@ import sys
 import pytest
 from pydantic import ValidationError
 from vffm_worker.errors import UsageError
-from vffm_worker.formats.wire import Decoder, InputSettings
+from vffm_worker.formats.wire import Decoder, InputSettings, changes_of_meaning
 from vffm_worker.settings import load_settings
 
 
@@ -21,7 +21,8 @@ def test_lists_come_from_the_environment_with_commas_or_as_json(monkeypatch, tmp
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"target": "kw"}, "input.target does not apply"),
+        ({"format": "json", "target": "kw", "tag": "name"}, "set both"),
+        ({"format": "json", "target": "kw", "good": "192"}, "FIELD=VALUE"),
         ({"format": "telegraf"}, "input.target must name"),
         ({"format": "vector", "features": "a"}, "joined to"),
         ({"format": "vector", "time": "ts"}, "input.time does not apply"),
@@ -37,11 +38,58 @@ def test_settings_that_cannot_work_are_refused(settings, message):
         InputSettings(**settings)
 
 
+def test_settings_for_a_file_are_refused_only_when_a_topic_is_read():
+    settings = InputSettings(where="site=a", time="when")
+    assert settings.for_file(target=["Temp, °C"]).one_target == "Temp, °C"
+    with pytest.raises(UsageError, match="where does not apply"):
+        Decoder(settings, 1)
+    with pytest.raises(UsageError, match=r"^input\.good: a condition is"):
+        settings.for_file(good=["192"])
+
+
+def test_a_file_keeps_what_the_settings_of_a_topic_mean():
+    topic = InputSettings(format="influx", target="fields.kw", counters="fields.kw", where="a=b")
+    file = topic.for_file(stream=["pump"], time=None)
+    assert (file.meaning, file.where, file.stream) == (topic.meaning, ("a=b",), ("pump",))
+
+
+@pytest.mark.parametrize(
+    ("given", "one", "several"),
+    [
+        ("kw", "kw", None),
+        (["kw", "fields.kw"], "kw", None),
+        ("kw, fields.rpm", None, ("kw", "rpm")),
+        ("temp_*", None, ("temp_*",)),
+    ],
+)
+def test_the_target_is_a_name_a_list_or_a_pattern(given, one, several):
+    settings = InputSettings(format="telegraf", target=given)
+    assert (settings.one_target, settings.targets) == (one, several)
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "change"),
+    [
+        (("kw", ""), ("kw,rpm", ""), None),
+        (("kw", "k*"), ("*", "kw,rpm"), None),
+        (("kw,rpm", ""), ("kw,rpm,kwh", "kwh"), None),
+        (("kw,rpm", ""), ("kw,amps", ""), None),
+        (("kw", ""), ("rpm", ""), "input.target was 'kw' and is now 'rpm'"),
+        (("kw", ""), ("rpm,amps", ""), """input.target was 'kw' and is now ["rpm", "amps"]"""),
+        (("kw", ""), ("kw,rpm", "k*"), "input.counters now includes 'kw'"),
+        (("*", "*_total"), ("*", ""), "input.counters no longer includes '*_total'"),
+    ],
+)
+def test_models_outlive_a_change_of_targets_that_keeps_their_own(was, now, change):
+    meanings = (InputSettings(format="json", target=t, counters=c).meaning for t, c in (was, now))
+    assert changes_of_meaning(*meanings) == ([change] if change else [])
+
+
 def test_a_password_is_in_no_message():
     registry = {"url": "https://registry", "password": "hunter2"}
     assert "hunter2" not in repr(InputSettings(registry=registry))
     in_address = {"url": "https://registry,https://me:hunter2@registry"}
-    for settings in ({"registry": in_address}, {"registry": registry, "target": "a"}):
+    for settings in ({"registry": in_address}, {"registry": registry, "tag": "a"}):
         with pytest.raises(ValidationError) as raised:
             InputSettings(**settings)
         assert "hunter2" not in str(raised.value)

@@ -7,3 +7,9 @@ STREAM_NAME_BYTES = 1024
 FEATURE_NAME_BYTES = 256
 SAMPLE_ID_BYTES = 256
 SAMPLES_IN_RECORD = 50_000
+MODE_LENGTH = 64
+"""Characters. Longer text is neither a mode nor a status word."""
+MODE_FIELDS = 16
+"""Of one sample, the first by name."""
+LABELS = 64
+"""Of one asset, the first by name."""

@@ -4,7 +4,7 @@ from vffm_worker.formats.wire.check import explain
 from vffm_worker.formats.wire.decoder import Decoder
 from vffm_worker.formats.wire.explanation import Explanation
 from vffm_worker.formats.wire.record import Decoded, Record, RegistryUnavailableError
-from vffm_worker.formats.wire.settings import InputSettings
+from vffm_worker.formats.wire.settings import InputSettings, changes_of_meaning
 
 __all__ = [
     "Decoded",
@@ -13,5 +13,6 @@ __all__ = [
     "InputSettings",
     "Record",
     "RegistryUnavailableError",
+    "changes_of_meaning",
     "explain",
 ]

@@ -32,7 +32,7 @@ def explain(
     except RegistryUnavailableError as error:
         return Explanation(
             format=settings.format,
-            target=settings.meaning["target"],
+            target=settings.meaning.get("target") or ", ".join(settings.target_patterns),
             records=len(records),
             problems=[str(error)],
         )

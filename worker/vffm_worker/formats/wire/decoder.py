@@ -12,7 +12,8 @@ class Decoder:
     """Turns records into samples. What a record gives does not depend on the rest of its batch."""
 
     def __init__(self, settings: InputSettings, partition_count: int) -> None:
-        """Raises UsageError if the format's extra is not installed."""
+        """Raises UsageError if the format's extra is not installed, or a setting does not fit."""
+        settings.check_for_topic()
         kind = NativeDecoder if settings.format == "vffm" else MappedDecoder
         self._format = kind(settings, partition_count)
 

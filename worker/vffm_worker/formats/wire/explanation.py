@@ -95,7 +95,7 @@ def describe(
     examples = {reject.reason: reject.detail for reject in rejects}
     explanation = Explanation(
         format=settings.format,
-        target=settings.meaning["target"],
+        target=settings.meaning.get("target") or ", ".join(settings.target_patterns),
         records=records,
         samples=len(predicted),
         labelled=int(np.count_nonzero(~np.isnan(samples.targets))),

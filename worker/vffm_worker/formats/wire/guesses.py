@@ -107,7 +107,7 @@ def _rows(records: Sequence[Record], settings: InputSettings, partition_count: i
 
 
 def _for_measurements(kind: Format, rows: list[Row], settings: InputSettings) -> Iterator[Guess]:
-    wanted = [row for row in rows if settings.field(settings.target or "") in row.fields] or rows
+    wanted = [row for row in rows if (settings.one_target or "") in row.fields] or rows
     [(name, _)] = Counter(row.outer["name"] for row in wanted).most_common(1)
     columns = _columns([row.fields for row in rows if row.outer["name"] == name])
     if numeric := _numeric(columns):
@@ -174,7 +174,7 @@ def _numeric(columns: Columns) -> Columns:
 def _target(numeric: Columns, settings: InputSettings) -> str:
     """The user's own choice if anything is like it; else a usual name; else what varies most."""
     by_last_part = {name.rpartition(".")[2]: name for name in numeric} | {n: n for n in numeric}
-    close = get_close_matches(settings.field(settings.target or ""), by_last_part, n=1)
+    close = get_close_matches((settings.one_target or ""), by_last_part, n=1)
     for name in (*close, *_TARGET_NAMES):
         if name in by_last_part:
             return by_last_part[name]

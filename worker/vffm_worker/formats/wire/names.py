@@ -1,11 +1,18 @@
 """Names for series, in the manner of line protocol: `pump,host=gw-3,unit=p17`."""
 
+import re
 from hashlib import blake2b
 
 from vffm_worker.formats import limits
 
 _ESCAPES = str.maketrans({",": r"\,", "=": r"\=", "\\": r"\\"})
 _DIGEST_BYTES = 12
+_ODD_SPACE = re.compile("[\u00a0\u1680\u2000-\u200a\u202f\u205f\u3000]")
+
+
+def plain_spaces(name: str) -> str:
+    """No-break and other Unicode spaces become the plain one, so names that look alike are one."""
+    return name if name.isascii() else _ODD_SPACE.sub(" ", name)
 
 
 def series_name(head: str, labels: dict[str, str], limit: int = limits.STREAM_NAME_BYTES) -> str:

@@ -34,7 +34,7 @@ class RowMapping:
         self._settings = settings
         self._stream_of_key = stream_of_key
         self._keyed: tuple[Record | None, str | BadSampleError] = None, ""
-        self._target = field(settings.target or "")
+        self._target = settings.one_target or ""
         self._listed = None if settings.features is None else [*map(field, settings.features)]
         self._conditions = [Condition.parse(text) for text in settings.where]
         self._is_ignored = wildcards(map(field, settings.ignore)) if settings.ignore else None

@@ -28,7 +28,7 @@ class SeriesMapping:
 
     def sample(self, point: Point, record: Record, partition: int) -> Sample | None:
         """None if the point is not one that the settings ask for."""
-        metric, target = point.metric, self._settings.target or point.metric
+        metric, target = point.metric, self._settings.one_target or point.metric
         if metric != target and not self._is_feature(metric):
             return None
         for condition in self._conditions:

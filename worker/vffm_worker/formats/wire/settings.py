@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import (
@@ -11,11 +11,13 @@ from pydantic import (
     ConfigDict,
     Field,
     SecretStr,
+    ValidationError,
     field_validator,
     model_validator,
 )
 from pydantic_settings import NoDecode
 
+from vffm_worker.errors import UsageError
 from vffm_worker.formats import limits
 from vffm_worker.formats.wire.filters import Condition, wildcards
 
@@ -35,8 +37,10 @@ MEASUREMENT_FORMATS = ("telegraf", "influx")
 SERIES_FORMATS = ("prometheus", "vector", "otlp_proto", "otlp_json")
 
 _PROMETHEUS_COUNTERS = ("*_total", "*_count", "*_sum", "*_bucket")
-_MAPPING = ("target", "features", "stream", "where", "ignore")
-_OF_ROWS = (*_MAPPING, "time", "id")
+_OF_EVERY_FORMAT = ("target", "features", "ignore")
+_OF_SERIES = (*_OF_EVERY_FORMAT, "stream", "where")
+_OF_ROWS = (*_OF_SERIES, "time", "id", "tag", "value", "good")
+_OF_DOCUMENTS = (*_OF_ROWS, "each")
 
 
 def _listed(names: object) -> object:
@@ -92,8 +96,8 @@ class InputSettings(BaseModel):
 
     format: Format = "vffm"
     """What the records of the samples topic are."""
-    target: Name | None = None
-    """The field, or the metric, to predict."""
+    target: NamesOrDefault = None
+    """The field or metric to predict, or several; `*` stands for any characters."""
     features: NamesOrDefault = None
     """Fields to predict it from (default: every other number), or metrics to join to it."""
     stream: Names = ()
@@ -106,6 +110,12 @@ class InputSettings(BaseModel):
     """The field that pairs a sample with its late label."""
     each: Name | None = None
     """An array that holds a sample in each element."""
+    tag: Name | None = None
+    """In long form, where each row holds one signal's value: the field that names the signal."""
+    value: Name | None = None
+    """In long form, the field that holds the signal's value."""
+    good: Names = ()
+    """Conditions such as `quality=192`; the values of a row that fails one are missing."""
     where: Names = ()
     """Conditions such as `name=pump`, `unit=p1*|p2*` or `site!=test`, all of which must hold."""
     ignore: Names = ()
@@ -123,26 +133,71 @@ class InputSettings(BaseModel):
         return tuple(map(self.field, self.counters))
 
     @property
+    def target_patterns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(map(self.field, self.target or ())))
+
+    @property
+    def one_target(self) -> str | None:
+        """The target's name, if `target` is one name without a `*`."""
+        patterns = self.target_patterns
+        return patterns[0] if len(patterns) == 1 and "*" not in patterns[0] else None
+
+    @property
     def targets(self) -> tuple[str, ...] | None:
-        """Names or patterns of the fields to predict; None if there is one target."""
-        return None
+        """Patterns for the targets among a sample's features; None if a sample has one target."""
+        patterns = self.target_patterns
+        if not patterns or self.one_target:
+            return None
+        if self.format not in SERIES_FORMATS:
+            return patterns
+        if not self.stream and not self.features:
+            return None  # nothing is joined: each series that matches is a stream of its own
+        return (*patterns, *(f"{metric},*" for metric in patterns if not metric.endswith("*")))
 
     @property
     def meaning(self) -> dict[str, str]:
-        """What the models predict. Models that were stored under another meaning are useless."""
-        if self.target is None and self.format in SERIES_FORMATS:
-            return {"target": "each series", "counters": ",".join(sorted(self.counter_patterns))}
-        target = self.field(self.target or "target")
-        return {
-            "target": target,
-            "counters": target if wildcards(self.counter_patterns)(target) else "",
-        }
+        """What the models predict. `changes_of_meaning` says whether stored models still fit."""
+        counters = sorted(self.counter_patterns)
+        if self.targets:
+            return {"targets": json.dumps(self.targets), "counters": json.dumps(counters)}
+        if self.format in SERIES_FORMATS and not self.one_target:
+            return {"target": "each series", "counters": ",".join(counters)}
+        target = self.one_target or "target"
+        return {"target": target, "counters": target if self.target_is_counter else ""}
+
+    @property
+    def target_is_counter(self) -> bool:
+        """For one target. In vffm's own format, and in files, `target` also stands for it."""
+        is_counter = wildcards(self.counter_patterns)
+        by_role = self.format == "vffm" and is_counter("target")
+        return bool(by_role or is_counter(self.one_target or "target"))
+
+    def for_file(self, **options: Any) -> Self:
+        """These settings for a file in place of the topic, with the options that are not None.
+
+        Raises UsageError. Give a column's exact name as a list of one, since text splits at commas.
+        """
+        given = dict(self) | {"format": "vffm", "each": None, "counters": self.counter_patterns}
+        for name in ("target", "features", "ignore"):
+            given[name] = given[name] and tuple(map(self.field, given[name]))
+        given |= {name: value for name, value in options.items() if value is not None}
+        try:
+            return self.model_validate(given)
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = "".join(f"input.{name}: " for name in first["loc"][:1])
+            raise UsageError(place + first["msg"].removeprefix("Value error, ")) from None
+
+    def check_for_topic(self) -> None:
+        """Raises UsageError. Loading allows more beside the default format, for files to use."""
+        if fault := self._out_of_place():
+            raise UsageError(f"bad settings: {fault}")
 
     def field(self, name: str) -> str:
         """Telegraf's `fields.rpm` and `rpm` are one field."""
         return name.removeprefix("fields.") if self.format in MEASUREMENT_FORMATS else name
 
-    @field_validator("where")
+    @field_validator("where", "good")
     @classmethod
     def _are_conditions(cls, where: tuple[str, ...]) -> tuple[str, ...]:
         for condition in where:
@@ -151,18 +206,18 @@ class InputSettings(BaseModel):
 
     @model_validator(mode="after")
     def _fits_the_format(self) -> Self:
-        for name in (*_OF_ROWS, "each"):
-            if getattr(self, name) and name not in self._mapping_settings():
-                raise ValueError(
-                    f"input.{name} does not apply when input.format is {self.format}; "
-                    "`vffm check` suggests settings for the topic"
-                )
-        if self.target is None and self.format not in ("vffm", *SERIES_FORMATS):
+        if self.format != "vffm" and (fault := self._out_of_place()):
+            raise ValueError(fault)
+        if not self.target and self.format not in ("vffm", *SERIES_FORMATS):
             raise ValueError("input.target must name the field to predict")
-        if self.target is None and self.features:
+        if not self.target and self.features and self.format in SERIES_FORMATS:
             raise ValueError("input.target must name the metric that input.features are joined to")
-        if self.target and self.field(self.target) in map(self.field, self.features or ()):
+        if self.one_target in map(self.field, self.features or ()):
             raise ValueError("input.features must not include input.target")
+        if (self.tag is None) != (self.value is None):
+            raise ValueError("input.tag and input.value go together: set both, or neither")
+        if self.tag and self.id:
+            raise ValueError("input.id does not apply in long form, which input.tag chooses")
         if len(self.features or ()) > limits.FEATURES:
             raise ValueError(f"input.features may name at most {limits.FEATURES} fields")
         if self.format == "registry" and self.registry.url is None:
@@ -172,9 +227,47 @@ class InputSettings(BaseModel):
             )
         return self
 
-    def _mapping_settings(self) -> tuple[str, ...]:
+    def _out_of_place(self) -> str | None:
+        """What is wrong, if a setting is given that the format has no use for."""
+        usable: tuple[str, ...] = _OF_DOCUMENTS
         if self.format == "vffm":
-            return ()
-        if self.format in SERIES_FORMATS:
-            return _MAPPING
-        return _OF_ROWS if self.format in MEASUREMENT_FORMATS else (*_OF_ROWS, "each")
+            usable = _OF_EVERY_FORMAT
+        elif self.format in SERIES_FORMATS:
+            usable = _OF_SERIES
+        elif self.format in MEASUREMENT_FORMATS:
+            usable = _OF_ROWS
+        for name in _OF_DOCUMENTS:
+            if getattr(self, name) and name not in usable:
+                return (
+                    f"input.{name} does not apply when input.format is {self.format}; "
+                    "`vffm check` suggests settings for the topic"
+                )
+        return None
+
+
+def changes_of_meaning(was: dict[str, str], now: dict[str, str]) -> list[str]:
+    """Why models learned under the meaning `was` cannot go on under `now`; empty if they can.
+
+    A list of targets may change freely, and may replace one target that it includes.
+    """
+    if "targets" not in now or not was:
+        if "targets" in was:
+            return [f"input.target was {was['targets']} and is now {now.get('target')!r}"]
+        changed = [name for name in was if was[name] != now.get(name)]
+        return [f"input.{name} was {was[name]!r} and is now {now.get(name)!r}" for name in changed]
+    targets, counters = json.loads(now["targets"]), json.loads(now["counters"])
+    if "targets" in was:
+        old_targets, old_counters = json.loads(was["targets"]), json.loads(was["counters"])
+    elif was["target"] != "each series" and wildcards(targets)(was["target"]):
+        old_targets, old_counters = [was["target"]], [was["counters"]]
+    else:
+        return [f"input.target was {was['target']!r} and is now {now['targets']}"]
+    # Patterns are tried as if they were names, since the names themselves are not known here.
+    names = sorted({*targets, *counters, *old_targets, *old_counters} - {""})
+    kept = filter(wildcards(old_targets), filter(wildcards(targets), names))
+    counted, counts = wildcards(old_counters), wildcards(counters)
+    return [
+        f"input.counters {'now includes' if counts(name) else 'no longer includes'} {name!r}"
+        for name in kept
+        if bool(counted(name)) != bool(counts(name))
+    ]

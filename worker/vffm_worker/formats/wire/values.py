@@ -13,6 +13,7 @@ _LONGEST_NUMBER = 400
 """Prometheus writes floats without an exponent."""
 _NUMBER = re.compile(r"[+-]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[+-]?\d++)?|inf|infinity|nan)", re.ASCII)
 _WORDS = {"true": 1.0, "false": 0.0, "": nan, "null": nan}
+_STATUS = re.compile(r"#.*|\D*", re.DOTALL)
 _LONGEST_DECIMAL_BYTES = 64
 _LONGEST_LABEL_BITS = 256
 
@@ -33,6 +34,14 @@ def as_number(value: object) -> float | None:
         text = value.strip().lower()
         return float(text) if _NUMBER.fullmatch(text) else _WORDS.get(text)
     return None
+
+
+def is_status(text: str) -> bool:
+    """Whether text in place of a number, such as `Bad` or `#DIV/0!`, says that it is missing.
+
+    Text with a digit, such as `12,5`, may be a reading, which must not vanish without a word.
+    """
+    return len(text) <= limits.MODE_LENGTH and _STATUS.fullmatch(text) is not None
 
 
 def number(value: object, name: str) -> float:
