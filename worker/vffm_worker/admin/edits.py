@@ -12,7 +12,8 @@ from vffm_worker.kafka import offsets
 from vffm_worker.kafka.commands import Command
 from vffm_worker.kafka.forwarding import Parcel
 from vffm_worker.kafka.transactions import Transactions
-from vffm_worker.pipeline import Outcome, stored
+from vffm_worker.pipeline import Outcome
+from vffm_worker.storage import stored
 
 Commands = dict[int, Callable[[], Iterable[Command]]]
 """For each partition concerned, a way to read its commands, which may not fit in memory."""

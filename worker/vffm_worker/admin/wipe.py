@@ -7,7 +7,8 @@ from vffm_worker.admin.editor import Editor, locked
 from vffm_worker.admin.store import Deadline, Store
 from vffm_worker.kafka import offsets
 from vffm_worker.kafka.transactions import Transactions
-from vffm_worker.pipeline import Outcome, stored
+from vffm_worker.pipeline import Outcome
+from vffm_worker.storage import stored
 from vffm_worker.storage.recovery import recover
 from vffm_worker.storage.stored import Head, Record
 

@@ -25,7 +25,8 @@ from vffm_worker.kafka.forwarding import (
 from vffm_worker.kafka.restore import Restored
 from vffm_worker.kafka.source import Source
 from vffm_worker.monitoring.logs import log
-from vffm_worker.pipeline import Outcome, stored
+from vffm_worker.pipeline import Outcome
+from vffm_worker.storage import stored
 from vffm_worker.storage.stored import Record
 
 
