@@ -3,8 +3,9 @@
 from vffm_model.bank import Bank, compile_kernel
 from vffm_model.envelope import NewerFormatError, SnapshotError
 from vffm_model.estimator import VFFMOSELM, Step
-from vffm_model.hidden import hidden_weights
-from vffm_model.parameters import MAX_FEATURES, AlertRule, Parameters
+from vffm_model.learner.hidden import hidden_weights
+from vffm_model.parameters import MAX_FEATURES, Parameters
+from vffm_model.rule import AlertRule
 from vffm_model.steps import Cause, Event, Steps
 
 __all__ = [

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from vffm_model.numerics.records import Floats
 from vffm_model.parameters import MAX_FEATURES
-from vffm_model.steps import Floats
 
 Name = str | int
 Time = datetime | np.datetime64 | float | None

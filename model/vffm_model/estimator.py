@@ -15,8 +15,12 @@ from vffm_model import arguments, envelope
 from vffm_model.arguments import Name, Time
 from vffm_model.bank import Bank
 from vffm_model.envelope import SnapshotError
+from vffm_model.numerics.records import Floats
 from vffm_model.parameters import MAX_FEATURES, Parameters, Profile
-from vffm_model.steps import Floats, Steps
+from vffm_model.steps import Steps
+
+LIBRARY_VERSION = 2
+"""Of `to_bytes`. Version 1 differs only in the format of the model within."""
 
 
 class Step(NamedTuple):
@@ -122,13 +126,16 @@ class VFFMOSELM:
     def to_bytes(self) -> bytes:
         """The whole model with its parameters, a format version and a checksum."""
         saved = _Saved(self.parameters, self._names, self._last_target, self._bank.dump(self._slot))
-        return envelope.seal(msgspec.msgpack.encode(saved, enc_hook=np.generic.item))
+        return envelope.seal(
+            msgspec.msgpack.encode(saved, enc_hook=np.generic.item), LIBRARY_VERSION
+        )
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         """A model that continues bit for bit. Raises `SnapshotError`; never runs stored code."""
+        _, payload = envelope.unseal(data, LIBRARY_VERSION)
         try:
-            saved = msgspec.msgpack.decode(envelope.unseal(data), type=_Saved, strict=False)
+            saved = msgspec.msgpack.decode(payload, type=_Saved, strict=False)
         except msgspec.DecodeError as error:
             raise SnapshotError(f"the bytes are not a saved VFFMOSELM: {error}") from None
         model = cls(**vars(saved.parameters))

@@ -1,4 +1,4 @@
-"""What a user may set: the model's parameters, and the rule that turns its findings into alerts."""
+"""What a user may set of the learner."""
 
 import math
 from dataclasses import dataclass
@@ -7,7 +7,6 @@ from typing import Any, Literal, Self, get_args
 Profile = Literal["adaptive", "paper"]
 Gate = Literal["adaptive", "paper", "off"]
 ForgettingError = Literal["drift", "relative"]
-Direction = Literal["both", "above", "below"]
 
 MAX_FEATURES = 128
 
@@ -24,7 +23,7 @@ _PAPER: dict[str, Any] = {
     "forgetting_max": 1.0,
     "error_gain": 0.08,
 }
-_SHAPE = ("nodes", "seed", "scaling", "history", "seasons", "gate", "error_window")
+_SHAPE = ("nodes", "seed", "scaling", "history", "seasons", "gate")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,21 +75,21 @@ class Parameters:
         return cls(profile=profile, **(defaults | overrides))
 
     def __post_init__(self) -> None:
-        _check_choice(self, "profile", get_args(Profile))
-        _check_choice(self, "gate", get_args(Gate))
-        _check_choice(self, "forgetting_error", get_args(ForgettingError))
+        check_choice(self, "profile", get_args(Profile))
+        check_choice(self, "gate", get_args(Gate))
+        check_choice(self, "forgetting_error", get_args(ForgettingError))
         for name in ("scaling", "history", "seasons", "blend"):
-            _check_choice(self, name, (True, False))
-        _check_number(self, "nodes", 0 if self.scaling else 1, 200, whole=True)
-        _check_number(self, "seed", 0, 2**32 - 1, whole=True)
-        _check_number(self, "initial_samples", 10, 10**6, whole=True)
-        _check_number(self, "error_window", 2, 100, whole=True)
-        _check_number(self, "ridge", 1e-12, 1e6)
-        _check_number(self, "ridge_band", 1, 10)
-        _check_number(self, "forgetting_max", 0.5, 1)
-        _check_number(self, "forgetting_min", 0.5, self.forgetting_max)
-        _check_number(self, "error_memory", 0, 1)
-        _check_number(self, "error_gain", 0, 1)
+            check_choice(self, name, (True, False))
+        check_number(self, "nodes", 0 if self.scaling else 1, 200, whole=True)
+        check_number(self, "seed", 0, 2**32 - 1, whole=True)
+        check_number(self, "initial_samples", 10, 10**6, whole=True)
+        check_number(self, "error_window", 2, 100, whole=True)
+        check_number(self, "ridge", 1e-12, 1e6)
+        check_number(self, "ridge_band", 1, 10)
+        check_number(self, "forgetting_max", 0.5, 1)
+        check_number(self, "forgetting_min", 0.5, self.forgetting_max)
+        check_number(self, "error_memory", 0, 1)
+        check_number(self, "error_gain", 0, 1)
         if self.history and not self.scaling:
             raise ValueError("history needs scaling to be on")
         for name in ("seasons", "blend"):
@@ -100,38 +99,17 @@ class Parameters:
     @property
     def shape(self) -> dict[str, Any]:
         """The fields that give stored state its shape or meaning. The others may change freely."""
-        return {name: getattr(self, name) for name in _SHAPE}
+        names = _SHAPE if self.gate == "adaptive" else (*_SHAPE, "error_window")
+        return {name: getattr(self, name) for name in names}
 
 
-@dataclass(frozen=True, kw_only=True)
-class AlertRule:
-    """Which findings become episodes. A rule never affects learning or predictions."""
-
-    sensitivity: float = 1.0
-    """Higher alerts more: 2 halves the deviation that it takes."""
-    direction: Direction = "both"
-    """The side of the prediction on which an outlier or a change counts."""
-    min_deviation: float = 0.0
-    """The smallest distance from the prediction that counts, in the target's units."""
-    min_relative_deviation: float = 0.0
-    """The same as a fraction of the prediction: 0.1 is 10%."""
-    min_duration: float = 0.0
-    """Seconds that a finding must last. Without timestamps, a sample counts as one second."""
-
-    def __post_init__(self) -> None:
-        _check_number(self, "sensitivity", 0.01, 100)
-        _check_choice(self, "direction", get_args(Direction))
-        for name in ("min_deviation", "min_relative_deviation", "min_duration"):
-            _check_number(self, name, 0, math.inf)
-
-
-def _check_choice(owner: object, name: str, choices: tuple[object, ...]) -> None:
+def check_choice(owner: object, name: str, choices: tuple[object, ...]) -> None:
     value = getattr(owner, name)
     if value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}")
 
 
-def _check_number(owner: object, name: str, low: float, high: float, whole: bool = False) -> None:
+def check_number(owner: object, name: str, low: float, high: float, whole: bool = False) -> None:
     value = getattr(owner, name)
     kinds = int if whole else (int, float)
     if isinstance(value, bool) or not isinstance(value, kinds) or not low <= value <= high:

@@ -1,17 +1,19 @@
 """What a bank reports about a batch of samples."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
-Kind = Literal["outlier", "change", "stuck"]
+from vffm_model.numerics.records import Flags, Floats, Records
+
+Kind = Literal["outlier", "change", "stuck", "drift"]
+Resolution = Literal["recovered", "adapted"]
 State = Literal["firing", "resolved"]
 Severity = Literal["warning", "critical"]
 Reason = Literal["error", "sustained", "value", "level"]
+
+_READ = "prediction", "lower", "upper", "score", "forgetting", "sigma", "patience", "last_known"
 
 
 class Cause(NamedTuple):
@@ -43,6 +45,11 @@ class Event(NamedTuple):
     """The side of what was expected on which the target lay."""
     reason: Reason
     """What stood out: one error, a run of errors, or a value or level outside the range seen."""
+    resolution: Resolution | None = None
+    """Why it ended; None while it fires."""
+    distance: float = 0.0
+    """How far the stream has been from normal in this episode, in its own spreads."""
+    growing: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,3 +76,24 @@ class Steps:
     """Seconds without a further sample that make the stream silent; inf unless it is regular."""
     events: list[Event]
     """In row order."""
+    normal: Floats
+    """What the stream would read if nothing were wrong; NaN until that is known."""
+    last_known: Floats
+    """The last label that had come when the prediction was made, or NaN: the simplest forecast."""
+    trials: list[list[Event]]
+    """The events at each of the bank's trial sensitivities."""
+
+    @classmethod
+    def of(
+        cls, readings: Records, normal: Floats, events: list[Event], trials: list[list[Event]]
+    ) -> Self:
+        columns = {name: readings[name].copy() for name in _READ}
+        return cls(
+            ready=~np.isnan(columns["prediction"]),
+            outlier=columns["score"] > 1,
+            out_of_order=readings["out_of_order"] > 0,
+            events=events,
+            normal=normal,
+            trials=trials,
+            **columns,
+        )

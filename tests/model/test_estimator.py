@@ -122,9 +122,11 @@ def test_a_copy_shares_nothing_with_its_original(duplicate):
         (lambda data: data[:-100], "checksum"),
         (lambda data: data.replace(b"flow", b"flaw"), "checksum"),
         (lambda data: pickle.dumps(DICTS), "not vffm state"),
-        (lambda data: envelope.seal(b"something else"), "not a saved VFFMOSELM"),
+        (lambda data: envelope.seal(b"something else", 2), "not a saved VFFMOSELM"),
         (
-            lambda data: envelope.seal(bytes(envelope.unseal(data)).replace(b"flow", b"heat")),
+            lambda data: envelope.seal(
+                bytes(envelope.unseal(data, 2)[1]).replace(b"flow", b"heat"), 2
+            ),
             "names do not fit",
         ),
     ],

@@ -14,7 +14,7 @@ def test_every_parameter_has_its_defaults_and_says_whether_it_is_shape():
     listed = {name: (json.loads(a), json.loads(b), bool(shape)) for name, a, b, shape in rows}
     adaptive, paper = Parameters.of(), Parameters.of("paper")
     assert listed == {
-        name: (value, getattr(paper, name), name in adaptive.shape)
+        name: (value, getattr(paper, name), name in paper.shape)
         for name, value in vars(adaptive).items()
         if name != "profile"
     }

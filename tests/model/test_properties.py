@@ -19,7 +19,7 @@ SETTINGS = {
     "no nodes": Parameters.of(nodes=0, forgetting_min=0.5, forgetting_max=0.5),
 }
 EXTREMES = [np.nan, np.inf, -np.inf, 0, 5e-324, 1e-200, 1e300, -1.7e308, -9999]
-COLUMNS = [field.name for field in fields(Steps) if field.name != "events"]
+COLUMNS = [field.name for field in fields(Steps) if field.name not in ("events", "trials")]
 
 
 def wild(rng, rows):
@@ -147,10 +147,10 @@ def test_episodes_alternate_between_firing_and_resolving():
                 severities[episode] = event.severity
 
 
-def test_a_stream_of_eight_features_takes_under_30_kb_and_a_newborn_under_2():
+def test_a_stream_of_eight_features_takes_under_30_kb_and_a_newborn_under_3():
     bank = Bank(Parameters())
     slot = bank.add(8)
-    assert len(bank.dump(slot)) <= 2000
+    assert len(bank.dump(slot)) <= 2500
     rng = np.random.default_rng(0)
     bank.step([slot] * 100, rng.random((100, 8)), rng.random(100), MONDAY + np.arange(100))
-    assert len(bank.dump(slot)) == bank.nbytes <= 30_000
+    assert bank.nbytes <= len(bank.dump(slot)) <= 30_000

@@ -1,0 +1,80 @@
+"""Rows of samples, checked and in the one form that the compiled parts take."""
+
+from typing import NamedTuple, Self, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from vffm_model.numerics.records import MAX_TIME, Flags, Floats, Ints
+from vffm_model.state.store import Store
+
+_Number = TypeVar("_Number", bound=np.generic)
+
+
+class Batch(NamedTuple):
+    """See `Bank.step` for the fields."""
+
+    order: Ints
+    """The rows by stream, so that each stream takes its own while its state is in the cache."""
+    slots: Ints
+    features: Floats
+    targets: Floats
+    times: Floats
+    issued: Floats
+    """Four columns, and no rows at all if no label is late."""
+    utc_offsets: Floats
+    muted: Flags
+
+    @classmethod
+    def admitted(
+        cls,
+        store: Store,
+        slots: ArrayLike,
+        features: ArrayLike,
+        targets: ArrayLike,
+        times: ArrayLike,
+        issued: ArrayLike | None = None,
+        utc_offsets: ArrayLike | None = None,
+        muted: ArrayLike | None = None,
+    ) -> Self:
+        """Check the rows against their streams, and make room in `store` for what they teach."""
+        slots = checked_slots(store, slots)
+        rows = len(slots)
+        features, targets, times = (_plain(each, np.float64) for each in (features, targets, times))
+        if features.ndim != 2 or {features.shape[:1], targets.shape, times.shape} != {(rows,)}:
+            raise ValueError(f"features, targets and times must each have {rows} rows")
+        utc_offsets = np.zeros(rows) if utc_offsets is None else _plain(utc_offsets, np.float64)
+        muted = np.zeros(rows, np.bool_) if muted is None else _plain(muted, np.bool_)
+        if {utc_offsets.shape, muted.shape} != {(rows,)}:
+            raise ValueError(f"utc_offsets and muted must each have {rows} rows")
+        if not (np.abs(utc_offsets) <= 86_400).all():
+            raise ValueError("utc_offsets must be seconds, of a day at most")
+        issued = _four_columns(issued, rows)
+        widest = int(store.widths[slots].max(initial=0))
+        if widest > features.shape[1]:
+            raise ValueError(f"a stream has {widest} features, and the rows {features.shape[1]}")
+        store.make_room(slots, np.isfinite(targets), np.abs(times) < MAX_TIME)
+        order = np.argsort(slots, kind="stable")
+        return cls(order, slots, features, targets, times, issued, utc_offsets, muted)
+
+
+def checked_slots(store: Store, slots: ArrayLike) -> Ints:
+    array = _plain(slots, np.int64)
+    if array.ndim != 1:
+        raise ValueError("slots must be one-dimensional")
+    store.check(array)
+    return array
+
+
+def _four_columns(issued: ArrayLike | None, rows: int) -> Floats:
+    if issued is None:
+        return np.empty((0, 4))
+    array = _plain(issued, np.float64)
+    if array.ndim != 2 or len(array) not in (0, rows) or array.shape[1] not in (3, 4):
+        raise ValueError(f"issued must have {rows} rows of prediction, lower, upper and last known")
+    return array if array.shape[1] == 4 else np.column_stack([array, np.full(len(array), np.nan)])
+
+
+def _plain(values: ArrayLike, number: type[_Number]) -> NDArray[_Number]:
+    """Any other kind of array would make Numba compile the kernels again."""
+    return np.require(values, number, ("C_CONTIGUOUS", "ALIGNED", "WRITEABLE", "ENSUREARRAY"))

@@ -1,0 +1,93 @@
+"""The target's recent past, as the gate let it through.
+
+`last`, `second` and `third` are its latest values, `fast` and `slow` their running means, and
+`error` the latest error. `raw` and `time` belong to the latest labelled sample, as it came.
+`low` and `high` are the range of targets, which shrinks slowly.
+"""
+
+import math
+
+from vffm_model.numerics.compiler import Array, Record, average, clip, compiled, median
+from vffm_model.numerics.records import TINY
+
+FAST_LEVEL_RATE = 0.2
+SLOW_LEVEL_RATE = 0.03
+LONG_RATE = 0.001
+RANGE_FADE = 3e-05
+RANGE_GROWTH = 4.0  # at one sample, so that one absurd value does not stretch it for long
+LAST_REACH = 6.0  # standard deviations
+
+
+@compiled
+def fill(past: Record, h: Array) -> None:
+    """Columns 1 to 6. All but the first are differences, which a shift of level leaves alone."""
+    h[1] = past.last - past.origin
+    h[2] = past.last - past.second
+    h[3] = past.second - past.third
+    h[4] = past.fast - past.last
+    h[5] = past.slow - past.last
+    h[6] = past.error
+
+
+@compiled
+def standardised_last(past: Record) -> float:
+    z = (past.last - past.mean) / (math.sqrt(past.variance) + TINY)
+    return clip(z, -LAST_REACH, LAST_REACH)
+
+
+@compiled
+def unseen(past: Record, skipped: float, scale: float) -> float:
+    """The variance of the move in a gap: the target wanders in its range, or keeps its trend."""
+    trend = (past.fast - past.slow) / (1 / SLOW_LEVEL_RATE - 1 / FAST_LEVEL_RATE)
+    carried = skipped * trend if abs(trend) > scale else 0.0
+    return float(min(skipped * scale**2, past.variance) + carried**2)
+
+
+@compiled
+def start(past: Record, target: float, samples: float) -> None:
+    """Take a newborn's sample. Running medians of three keep a spike out of level and scale."""
+    past.third, past.second, past.last = past.second, past.last, target
+    middle = median(past.last, past.second, past.third)
+    if samples > 3:
+        past.variance = past.step_variance = max(past.variance, (middle - past.mean) ** 2)
+    past.origin = past.mean = middle
+
+
+@compiled
+def begin(past: Record, level: float, step: float) -> None:
+    past.origin = past.mean = past.raw = past.low = past.high = level
+    past.variance = past.step_variance = step**2
+
+
+@compiled
+def restart(past: Record, level: float) -> None:
+    """Go on as if the target had always been at this level."""
+    past.last = past.second = past.third = past.fast = past.slow = level
+    past.error = 0.0
+
+
+@compiled
+def extend_range(past: Record, sample: Record) -> None:
+    reach = RANGE_GROWTH * max(past.high - past.low, sample.limit)
+    value = clip(sample.target, past.low - reach, past.high + reach)
+    past.low = min(value, average(past.low, past.mean, RANGE_FADE))
+    past.high = max(value, average(past.high, past.mean, RANGE_FADE))
+
+
+@compiled
+def push(past: Record, sample: Record, learned: float) -> None:
+    clean, rate = sample.clean, max(1 / (learned + 1), LONG_RATE)
+    # What a gap explains of the error is no step: the past moves with it.
+    shift = (clean - sample.estimate) * sample.unseen / sample.spread**2
+    past.last, past.second = past.last + shift, past.second + shift
+    past.fast, past.slow = past.fast + shift, past.slow + shift
+    past.variance = average(past.variance, (clean - past.mean) ** 2, rate)
+    past.step_variance = average(past.step_variance, (clean - past.last) ** 2, rate)
+    past.mean = average(past.mean, clean, rate)
+    if sample.changed:
+        restart(past, clean)
+        return
+    past.third, past.second, past.last = past.second, past.last, clean
+    past.fast = average(past.fast, clean, FAST_LEVEL_RATE)
+    past.slow = average(past.slow, clean, SLOW_LEVEL_RATE)
+    past.error = clean - sample.estimate - shift

@@ -1,0 +1,117 @@
+"""The adaptive profile's columns h: the inputs themselves, and the hidden nodes made from them.
+
+A node is a multiquadric, sqrt(1 + a²): a smooth hinge, which never saturates. Its input `a` has
+one leading term, a feature or the last target, and a little of every feature at the layer's random
+weights. With few nodes that learns far more than equal shares of everything.
+"""
+
+import math
+
+from vffm_model.learner import history, seasons
+from vffm_model.learner.stream import Stream, Work
+from vffm_model.numerics import factor, features
+from vffm_model.numerics.compiler import Array, Record, clip, compiled
+from vffm_model.numerics.records import TINY
+
+LEAD_GAIN = 1.3
+BIAS_RANGE = 1.5  # the hinges lie within about one standard deviation of the mean
+FEATURE_GAIN = 0.04
+GOLDEN = 0.618  # successive multiples, modulo 1, spread evenly
+
+
+@compiled
+def fill(stream: Stream, settings: Record, work: Work, x: Array, time: float) -> None:
+    past, h = stream.head.history, work.h
+    h[0] = 1.0
+    if settings.history:
+        history.fill(past, h)
+    if settings.seasons:
+        seasons.fill(past, stream.visits, stream.slots, time, h[settings.first_season :])
+    for j in range(len(stream.features)):
+        feature, at = stream.features[j], settings.first_feature + settings.feature_columns * j
+        value, work.doubts[j] = features.believe(feature, x[j])
+        h[at] = value - feature.origin
+        if settings.history:
+            h[at + 1] = value - feature.last if feature.variance > 0 else 0.0
+        work.spare[j] = features.standardise(feature, value)
+    _fill_nodes(stream, settings, work, work.spare)
+
+
+@compiled
+def _fill_nodes(stream: Stream, settings: Record, work: Work, z: Array) -> None:
+    past, sums, nodes = stream.head.history, work.sums, settings.nodes
+    last = history.standardised_last(past) if settings.history else 0.0
+    for k in range(nodes):
+        sums[k] = 0.0
+    for j in range(len(stream.features)):
+        for k in range(nodes):
+            sums[k] += FEATURE_GAIN * z[j] * work.weights[1 + j, k]
+    leads, lead, bias = _leads(stream), 0, 0.25
+    for k in range(nodes):
+        sums[k] += BIAS_RANGE * (2 * bias - 1) + LEAD_GAIN * (z[lead] if lead < leads else last)
+        lead += 1
+        if lead > leads:
+            lead, bias = 0, bias + GOLDEN - math.floor(bias + GOLDEN)
+    h = work.h[len(stream.columns) - nodes :]
+    for k in range(nodes):
+        h[k] = math.sqrt(1 + sums[k] ** 2)
+    # A constant's nodes stay off. Weights fitted to their idle ripple would misfire when it moved.
+    for j in range(leads):
+        if stream.features[j].variance == 0:
+            for k in range(j, nodes, leads + 1):
+                h[k] = 0.0
+
+
+@compiled
+def _leads(stream: Stream) -> int:
+    """The features that lead nodes: those known at birth, so that a later one rewires nothing."""
+    return int(clip(stream.head.hidden.leads, 0.0, 1.0 * len(stream.features)))
+
+
+@compiled
+def remove(stream: Stream, settings: Record, work: Work, j: int) -> None:
+    """Take feature j's columns, and the nodes that it leads, out of the fit."""
+    n, leads = len(stream.columns), _leads(stream)
+    at = settings.first_feature + settings.feature_columns * j
+    for column in range(at, at + settings.feature_columns):
+        factor.remove(stream.columns, stream.factor, column, work.row)
+        stream.columns[column].pull = 0.0
+    if j < leads:
+        for column in range(n - settings.nodes + j, n, leads + 1):
+            factor.remove(stream.columns, stream.factor, column, work.row)
+            stream.columns[column].pull = 0.0
+
+
+@compiled
+def effect(stream: Stream, settings: Record, work: Work, j: int, move: float) -> float:
+    """How much h β would change if feature j were greater by `move`. Needs `work.beta`."""
+    at = settings.first_feature + settings.feature_columns * j
+    total = move * (work.beta[at] + (work.beta[at + 1] if settings.history else 0.0))
+    z = move / (math.sqrt(stream.features[j].variance) + TINY)
+    leads, first_node = _leads(stream), len(stream.columns) - settings.nodes
+    for k in range(settings.nodes):
+        gain = FEATURE_GAIN * work.weights[1 + j, k]
+        if j < leads and k % (leads + 1) == j:
+            gain += LEAD_GAIN
+        node = math.sqrt(1 + (work.sums[k] + gain * z) ** 2)
+        total += work.beta[first_node + k] * (node - work.h[first_node + k])
+    return float(total)
+
+
+@compiled
+def doubt(stream: Stream, settings: Record, work: Work) -> float:
+    """The variance that missing and clipped features add to h β."""
+    total, solved = 0.0, False
+    for j in range(len(stream.features)):
+        now, before = work.doubts[j], stream.features[j].doubt
+        if now > 0 or before > 0:
+            if not solved:
+                factor.solve(stream.factor, len(stream.columns), work.beta)
+                solved = True
+            # Three-point Gauss-Hermite, which sees a bend as well as a slope.
+            for move in (-math.sqrt(3 * now), math.sqrt(3 * now)):
+                total += effect(stream, settings, work, j, move) ** 2 / 6
+            if settings.history:
+                step = settings.first_feature + settings.feature_columns * j + 1
+                total += work.beta[step] ** 2 * before
+    return total

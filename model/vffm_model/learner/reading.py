@@ -1,0 +1,42 @@
+"""What the learner made of a sample before it learned it. Other parts see nothing else of it."""
+
+from vffm_model.numerics.records import record
+
+READING = record(
+    " ".join(
+        (
+            # Of every sample. Flags are 0 or 1, and what is unknown is NaN.
+            "prediction lower upper",  # as published; for a late label, as they were then
+            "score",  # the error over the outlier limit
+            "last_known",  # the last label that had come when the prediction was made
+            "forgetting sigma",  # λ and σ̂ after the sample
+            "patience out_of_order",  # see `Steps`
+            "time local_time",  # NO_TIME if the sample has none
+            "late",  # its label came after its prediction
+            "learned",  # it has a target and the stream is past its first few: the next are set
+            "scored",  # as `learned`, and the stream has finished warming
+            # Of a sample that is `learned`, in the target's units.
+            "target",
+            "estimate",  # the model's own, which does not follow a jump that the gate is holding
+            "expected",  # the estimate, or for a late label the prediction that was published
+            "band limit",  # half-width of the 99% band, and the error that makes an outlier
+            "scale spread",  # the σ expected now; the same, widened for doubtful or unusual inputs
+            "floor resolution",  # the least σ, and the target's smallest step (0 before any)
+            "held changed",  # the gate kept it out; the gate accepted a new regime
+            "frozen",  # a noisy target keeps repeating itself
+            "stuck",  # it has done so for long...
+            "repeats repeats_since",  # ...namely this often, since this time
+            "clean",  # the target, or what takes its place in the history if it was held
+            "restarted",  # after this sample the whole learner started afresh
+            "lost_feature",  # after this sample a feature was taken out of the fit
+            "causes",  # how many the learner names
+            "pressure held_run thaw relearning",  # see `gate`, `freeze` and `drift`
+            "count mean tail slow_sigma",  # samples scored; see `history` and `noise`
+            "blind_error recurring_error",  # see `blend` and `seasons`
+        )
+    )
+)
+
+MAX_CAUSES = 3
+CAUSE = record("feature value unusual effect")
+"""As `steps.Cause`."""

@@ -1,0 +1,72 @@
+"""A fresh start for a feature or the target, when what was learned of it would mislead for long.
+
+A spell of garbage, a bad start or a change of units leaves sums that take tens of thousands of
+samples to fade. The sign is a collapse: `count` moves in a row, the `largest` of them far below the
+usual step. A stream that is bursty by nature does this again and again, so the step variance that
+was `dismissed` last time starts nothing.
+"""
+
+from vffm_model.learner import gate, history, inputs, noise
+from vffm_model.learner.sections import LEARNED_FROM, LEARNED_TO
+from vffm_model.learner.stream import Stream, Work
+from vffm_model.numerics import features
+from vffm_model.numerics.compiler import Record, array_at, average, clear, compiled
+from vffm_model.numerics.records import HUGE, NUMBER
+
+COLLAPSE = 100.0  # times smaller than the usual step
+COLLAPSE_MOVES = 30.0
+NEW_SCALE = 100.0  # times the dismissed variance
+DISMISSED_FADE = 0.0005  # at each move
+GONE = 500.0  # samples in a row without a feature
+
+
+@compiled
+def _has_collapsed(watch: Record, move: float, step_variance: float) -> bool:
+    if not 0 < move < HUGE:
+        return False
+    watch.dismissed = average(watch.dismissed, 0.0, DISMISSED_FADE)
+    if (COLLAPSE * move) ** 2 >= step_variance:
+        watch.count = 0
+        return False
+    watch.largest = max(watch.largest, move) if watch.count else move
+    watch.count += 1
+    if watch.count < COLLAPSE_MOVES:
+        return False
+    new = step_variance > NEW_SCALE * watch.dismissed
+    watch.count, watch.dismissed = 0, max(watch.dismissed, step_variance)
+    return bool(new)
+
+
+@compiled
+def follow_features(stream: Stream, settings: Record, work: Work, sample: Record) -> bool:
+    """Whether a feature starts afresh."""
+    renewed = False
+    for j in range(len(stream.features)):
+        feature = stream.features[j]
+        collapsed = _has_collapsed(feature.collapse, feature.move, feature.step_variance)
+        if collapsed or (feature.absent >= GONE and feature.variance > 0):
+            features.restart(feature)
+            inputs.remove(stream, settings, work, j)
+            # What was doubt about the feature is plain noise from now on.
+            noise.unsettle(stream.head.noise, sample.spread, 0.0)
+            renewed = True
+    return renewed
+
+
+@compiled
+def follow_target(stream: Stream, settings: Record, sample: Record) -> bool:
+    """Whether the whole model starts afresh."""
+    head, target = stream.head, sample.target
+    move = abs(target - head.history.raw)
+    if not _has_collapsed(head.collapse, move, head.history.step_variance):
+        return False
+    clear(array_at(stream.head_address, LEARNED_TO, NUMBER)[LEARNED_FROM:])
+    clear(stream.columns)
+    clear(stream.factor)
+    clear(stream.visits)
+    clear(stream.slots)
+    head.born, head.forgetting = head.samples - settings.newborn_samples - 1, 1.0
+    history.begin(head.history, target, head.collapse.largest)
+    noise.start(head.noise, head.collapse.largest)
+    gate.start(head.gate)
+    return True

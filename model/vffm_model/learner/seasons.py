@@ -1,0 +1,134 @@
+"""Patterns of the clock: each minute of the hour, five minutes of the day, and hour of the week.
+
+A slot keeps the target's usual `level` and `step` there, its mean `raw` value at the last visit,
+and the `peak` error of each of the last two. It learns once from each visit, as that ends. A
+visit's `lead` is how far the last target lay above its slot's level.
+
+Slots are single precision, so levels are measured from the stream's origin.
+"""
+
+import math
+
+from vffm_model.learner.sections import CYCLES, DAY_SLOTS, HOUR_SLOTS, SEASON_COLUMNS, WEEK_SLOTS
+from vffm_model.numerics.compiler import Array, Record, average, clip, compiled, median
+from vffm_model.numerics.records import NO_TIME, TINY
+
+HOUR, DAY, WEEK = range(CYCLES)
+EARLY = 10.0  # seconds by which slots start early, so that jitter around a round time stays in one
+SEASON_RATE = 0.15
+FAMILIAR = 0.3  # of the error: how near a slot's last value a target must be to be a repeat
+STEP_SLACK = 0.25  # of a step that the day always brings, that its prediction may be off
+SINGLE_MAX = 1e37
+
+
+@compiled
+def slot_index(cycle: int, time: float) -> int:
+    minute = math.floor((time + EARLY) / 60)
+    if cycle == HOUR:
+        return minute % HOUR_SLOTS
+    if cycle == DAY:
+        return HOUR_SLOTS + minute // 5 % DAY_SLOTS
+    return HOUR_SLOTS + DAY_SLOTS + minute // 60 % WEEK_SLOTS
+
+
+@compiled
+def _known_index(slots: Array, cycle: int, time: float) -> int:
+    """The day stands in for the week until that has come round."""
+    index = slot_index(cycle, time)
+    return slot_index(cycle - 1, time) if cycle == WEEK and not slots[index].visits else index
+
+
+@compiled
+def fill(past: Record, visits: Array, slots: Array, time: float, h: Array) -> None:
+    for i in range(SEASON_COLUMNS):
+        h[i] = 0.0
+    if time == NO_TIME:
+        return
+    last = past.last - past.origin
+    for cycle in range(len(visits)):
+        slot = slots[_known_index(slots, cycle, time)]
+        if slot.visits:
+            h[2 * cycle], h[2 * cycle + 1] = slot.level - last, visits[cycle].lead
+            if cycle == WEEK:
+                h[2 * CYCLES] = slot.step * _busier(past, slot.level - slot.step)
+
+
+@compiled
+def _busier(past: Record, usual: float) -> float:
+    """By what share the last value exceeds the usual one: on a busy day, steps are larger too.
+
+    The target's zero means nothing, so shares are measured from near the bottom of its range.
+    """
+    deviation = math.sqrt(past.variance) + TINY
+    height = max(usual + past.origin - past.mean + 1.2 * deviation, 0.0) + 0.2 * deviation
+    return clip((past.last - past.origin - usual) / height, -1.0, 1.0)
+
+
+@compiled
+def is_repeat(past: Record, visits: Array, slots: Array, sample: Record) -> bool:
+    """Whether a target far from the estimate is what this time usually brings."""
+    if sample.time == NO_TIME:
+        return False
+    level, miss = sample.target - past.origin, abs(sample.target - sample.estimate)
+    for cycle in range(len(visits)):
+        slot = slots[slot_index(cycle, sample.time)]
+        as_last_time = slot.visits > 1 and abs(level - slot.raw) < FAMILIAR * miss
+        if as_last_time and abs(level - slot.level) < (1 - FAMILIAR) * miss:
+            return True
+    return False
+
+
+@compiled
+def recurring_error(visits: Array, slots: Array, time: float) -> float:
+    """The error that both of the last two days, or weeks, had at about this time."""
+    if time == NO_TIME or not len(visits):
+        return 0.0
+    last = before = 0.0
+    for shift in (-300.0, 0.0, 300.0):  # a job may start a little early or late
+        slot = slots[slot_index(len(visits) - 2, time + shift)]
+        last, before = max(last, slot.peak), max(before, slot.peak_before)
+    weekly = slots[slot_index(len(visits) - 1, time)]
+    daily = slots[slot_index(len(visits) - 2, time)]
+    scheduled = STEP_SLACK * abs(daily.step) if daily.visits > 2 else 0.0
+    return float(max(min(last, before), min(weekly.peak, weekly.peak_before), scheduled))
+
+
+@compiled
+def observe(past: Record, visits: Array, slots: Array, sample: Record) -> None:
+    if sample.time == NO_TIME:
+        return
+    level = sample.clean - past.origin
+    for cycle in range(len(visits)):
+        visit, index = visits[cycle], slot_index(cycle, sample.time)
+        if visit.slot != index:
+            if visit.count > 0 and 0 <= visit.slot < len(slots):
+                _close(visit, slots[int(visit.slot)])
+            visit.slot = index
+            visit.count = visit.level = visit.step = visit.raw = visit.peak = 0.0
+        visit.count += 1
+        visit.level = average(visit.level, level, 1 / visit.count)
+        visit.step = average(visit.step, sample.clean - past.last, 1 / visit.count)
+        visit.raw = average(visit.raw, sample.target - past.origin, 1 / visit.count)
+        if sample.changed:  # the samples that were held before it were right after all
+            visit.level = median(visit.level, visit.raw, level)
+        visit.peak = max(visit.peak, abs(sample.target - sample.estimate))
+        slot = slots[_known_index(slots, cycle, sample.time)]
+        visit.lead = level - slot.level if slot.visits else 0.0
+
+
+@compiled
+def _close(visit: Record, slot: Record) -> None:
+    # What the gate held back counts as far as the previous visit saw it too.
+    level = median(visit.level, visit.raw, 1.0 * slot.raw) if slot.visits else visit.level
+    step = visit.step + level - visit.level
+    slot.visits += 1
+    rate = max(1 / slot.visits, SEASON_RATE)
+    slot.level = _single(slot.level + rate * (level - slot.level))
+    slot.step = _single(slot.step + rate * (step - slot.step))
+    slot.raw = _single(visit.raw)
+    slot.peak_before, slot.peak = slot.peak, _single(visit.peak)
+
+
+@compiled
+def _single(value: float) -> float:
+    return clip(value, -SINGLE_MAX, SINGLE_MAX)

@@ -1,0 +1,119 @@
+"""How the model's functions are compiled, and the few things that Python cannot say."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+# Numba's view of a record, an array of records or a tuple of such, which mypy cannot follow.
+Record = Any
+Array = Any
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# No fast-math, so that vector width does not change results. No reference counts, as nothing
+# is allocated.
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_INNER_OPTIONS: dict[str, Any] = OPTIONS | {"no_cpython_wrapper": True}
+
+_BYTE = np.dtype(np.uint8)
+_NEGLIGIBLE = 1e-200  # a mean that decays stops short of the denormals, which are slow
+
+
+def compiled(function: _Function) -> _Function:
+    """Compile a function that only other compiled functions call."""
+    return cast("_Function", numba.njit(**_INNER_OPTIONS)(function))
+
+
+def inlined(function: _Function) -> _Function:
+    """For a function that returns records, which a compiled call would copy."""
+    return cast("_Function", numba.njit(inline="always")(function))
+
+
+def entry_point(*packages: str) -> Callable[[_Function], _Function]:
+    """Compile a function that Python calls, and cache it on disk until `packages` change.
+
+    Numba's cache misses edits to any file but the function's own. Its key has the function's name,
+    so that takes a digest of the code that is compiled into it.
+    """
+    root = Path(__file__).parents[1]
+    sources = sorted(path for name in (*packages, "numerics") for path in root.glob(f"{name}/*.py"))
+    code = b"".join(path.read_bytes() for path in (*sources, root / "state" / "memory.py"))
+
+    def compile_entry(function: _Function) -> _Function:
+        function.__qualname__ += f"_{hashlib.sha256(code).hexdigest()[:12]}"
+        try:
+            return cast("_Function", numba.njit(cache=True, **OPTIONS)(function))
+        except RuntimeError:  # no folder is writable
+            return cast("_Function", numba.njit(**OPTIONS)(function))
+
+    return compile_entry
+
+
+def callable_from_python(function: Any) -> Any:
+    """A `compiled` function for a test to call. They lack the glue for that, to compile faster."""
+    return numba.njit(**OPTIONS)(function.py_func)
+
+
+def _array_at(_: Any, address: Any, length: Any, dtype: Any) -> Any:
+    """As `numba.carray`, which needs reference counts and takes no plain number as an address."""
+    array_type = numba.types.Array(dtype.dtype, 1, "C")
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        array = context.make_array(array_type)(context, builder)
+        size = context.get_constant(numba.intp, context.get_abi_sizeof(array.data.type.pointee))
+        data = builder.inttoptr(arguments[0], array.data.type)
+        context.populate_array(
+            array, data=data, shape=[arguments[1]], strides=[size], itemsize=size, meminfo=None
+        )
+        return array._getvalue()
+
+    return array_type(numba.intp, numba.intp, dtype), generate
+
+
+def _prefetch(_: Any, address: Any) -> Any:
+    """Ask the processor to start loading an address. Any address is safe."""
+
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> None:
+        pointer = builder.inttoptr(arguments[0], cgutils.voidptr_t)
+        read, to_second_cache, data = map(cgutils.int32_t, (0, 2, 1))
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, *3 * [cgutils.int32_t]])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer.type], kind)
+        builder.call(function, [pointer, read, to_second_cache, data])
+
+    return numba.void(numba.intp), generate
+
+
+array_at: Any = intrinsic(_array_at)
+prefetch: Any = intrinsic(_prefetch)
+
+
+@compiled
+def clear(items: Array) -> None:
+    """Set an array of numbers or records to zero."""
+    data = array_at(items.ctypes.data, len(items) * items.itemsize, _BYTE)
+    for i in range(len(data)):
+        data[i] = 0
+
+
+@compiled
+def clip(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)
+
+
+@compiled
+def average(mean: float, value: float, rate: float) -> float:
+    """One step of an exponentially weighted mean."""
+    mean += rate * (value - mean)
+    return mean if abs(mean) > _NEGLIGIBLE else 0.0
+
+
+@compiled
+def median(a: float, b: float, c: float) -> float:
+    return clip(a, min(b, c), max(b, c))

@@ -1,0 +1,33 @@
+"""The rule that turns a stream's findings into alerts."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from vffm_model.parameters import check_choice, check_number
+
+Direction = Literal["both", "above", "below"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class AlertRule:
+    """Which findings become episodes. A rule never affects learning or predictions."""
+
+    sensitivity: float = 1.0
+    """Higher alerts more: 2 halves the deviation that it takes."""
+    direction: Direction = "both"
+    """The side of the prediction on which an outlier or a change counts."""
+    min_deviation: float = 0.0
+    """The smallest distance from the prediction that counts, in the target's units."""
+    min_relative_deviation: float = 0.0
+    """The same as a fraction of the prediction: 0.1 is 10%."""
+    min_duration: float = 0.0
+    """Seconds that a finding must last. Without timestamps, a sample counts as one second."""
+    accept_after: float = 3 * 86_400.0
+    """Seconds after which a steady new level becomes normal; inf for never."""
+
+    def __post_init__(self) -> None:
+        check_number(self, "sensitivity", 0.01, 100)
+        check_choice(self, "direction", get_args(Direction))
+        for name in ("min_deviation", "min_relative_deviation", "min_duration", "accept_after"):
+            check_number(self, name, 0, math.inf)

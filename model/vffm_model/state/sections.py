@@ -1,0 +1,101 @@
+"""What a part declares of its state, and where that puts each section in a stream's block.
+
+Rules for every section:
+
+- All zeros is a valid start. A section that stored bytes lack starts so.
+- Its numbers are finite.
+- Its name never changes. When its items change their form or meaning, raise `version` and add an
+  upgrade from the version before.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from vffm_model.numerics.records import Flags
+
+Items = NDArray[Any]
+Block = NDArray[np.uint8]
+Directory = list[tuple[str, int, int]]
+"""The name, version and size in bytes of each stored section, in order."""
+
+_ALIGNMENT = 8
+
+
+def _one(width: int) -> int:
+    return 1
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    """An array of `count(width)` items for a stream with `width` features."""
+
+    name: str
+    version: int
+    item: np.dtype[Any]
+    count: Callable[[int], int] = _one
+    kept: Callable[[int, int], Flags] | None = None
+    """Given the old and the new width, marks the old items. By default they are the first."""
+    labelled: int = 0
+    """The section takes no room until the stream has had this many labelled samples..."""
+    timed: int = 0
+    """...and this many with a time as well. Room is made before the batch that gets there, so
+    the owner must count for itself and leave the section at zero until then."""
+    upgrades: Mapping[int, Callable[[bytes, int], bytes]] = field(default_factory=dict)
+    """Each takes the bytes of the version that is its key, and the width, to the next version."""
+    stored: bool = True
+
+
+def padded(size: int) -> int:
+    return size + -size % _ALIGNMENT
+
+
+class Layout:
+    """The places of the sections in the blocks of one width and age. Stored ones come first."""
+
+    def __init__(self, sections: Sequence[Section], width: int, present: Sequence[bool]) -> None:
+        self.width = width
+        self.places: dict[Section, slice] = {}
+        self.size = self.stored_size = 0
+        directory: Directory = []
+        here = [section for section, has in zip(sections, present, strict=True) if has]
+        for section in sorted(here, key=lambda section: not section.stored):
+            size = int(section.count(width)) * section.item.itemsize
+            self.places[section] = slice(self.size, self.size + size)
+            self.size += padded(size)
+            if section.stored:
+                self.stored_size = self.size
+                directory.append((section.name, section.version, size))
+        self.directory = msgspec.msgpack.encode(directory)
+        self._singles = [
+            place for section, place in self.places.items() if _is_single(section.item)
+        ]
+        waiting = [section for section in sections if section not in self.places]
+        self._waiting = [(section.labelled, section.timed) for section in waiting]
+
+    def view(self, block: Block, section: Section) -> Items:
+        """The section's items, or none if it has no room yet."""
+        return block[self.places.get(section, slice(0))].view(section.item)
+
+    def next_growth(self, labelled: int, timed: int) -> tuple[float, float]:
+        """The least counts of labelled and of timed samples that may bring another section."""
+        return (
+            min((count for count, _ in self._waiting if count > labelled), default=np.inf),
+            min((count for _, count in self._waiting if count > timed), default=np.inf),
+        )
+
+    def is_finite(self, block: Block) -> bool:
+        """Two finite single-precision numbers also read as a finite double."""
+        return bool(np.isfinite(block.view("<f8")).all()) and all(
+            np.isfinite(block[place].view("<f4")).all() for place in self._singles
+        )
+
+
+def _is_single(item: np.dtype[Any]) -> bool:
+    if item.names:
+        return all(_is_single(item[name]) for name in item.names)
+    return bool(item.base == np.float32)

@@ -1,0 +1,237 @@
+"""The blocks of many streams, each known by a slot: a small number that is reused.
+
+The stored form of a stream is a header, a directory of its sections, and their bytes. Which
+sections have room follows from the header's two counts of samples, so it does not depend on
+batching.
+"""
+
+import struct
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from vffm_model.envelope import NewerFormatError, SnapshotError
+from vffm_model.numerics.records import Flags, Ints
+from vffm_model.parameters import MAX_FEATURES
+from vffm_model.state.sections import Block, Directory, Items, Layout, Section, padded
+
+MAGIC = b"SECTIONS"
+
+_HEADER = struct.Struct("<8sHHQQ")  # magic, width, directory's size, labelled and timed samples
+_MAX_SAMPLES = 2**53
+_FREE: Block = np.empty(0, np.uint8)
+
+
+class Memory(NamedTuple):
+    """What compiled code needs to find some sections of any stream: see `memory.section`."""
+
+    addresses: Ints
+    """Of each slot's block."""
+    layouts: Ints
+    """Each slot's row in `offsets`."""
+    offsets: Ints
+    """By layout and section: the offset in bytes, and the number of items."""
+
+
+class Store:
+    def __init__(self, sections: Sequence[Section]) -> None:
+        self._sections = tuple(sections)
+        self._named = {section.name: section for section in sections}
+        if len(self._named) < len(sections):
+            raise ValueError("two sections have the same name")
+        self._layouts: list[Layout] = []
+        self._numbers: dict[tuple[int, tuple[bool, ...]], int] = {}
+        self._offsets: dict[tuple[Section, ...], Ints] = {}
+        self._blocks: list[Block] = []
+        self._free: list[int] = []
+        self._addresses, self._layout_of, self.widths = np.zeros((3, 1), np.int64)
+        self._labelled, self._timed, self._next_labelled, self._next_timed = np.zeros((4, 1))
+        self.nbytes = 0
+        """The size of all streams, each counted as it will be when it has every section."""
+
+    def add(
+        self,
+        width: int,
+        contents: Mapping[str, Items] | None = None,
+        labelled: int = 0,
+        timed: int = 0,
+    ) -> int:
+        """Start a stream, with these items in the named sections and zeros in the others."""
+        _check_width(width)
+        number = self._layout_number(width, labelled, timed)
+        layout = self._layouts[number]
+        block = np.zeros(layout.size, np.uint8)
+        for name, items in (contents or {}).items():
+            if self._named[name] in layout.places:
+                layout.view(block, self._named[name])[:] = items
+        return self._adopt(block, number, labelled, timed)
+
+    def remove(self, slot: int) -> None:
+        self.nbytes -= self._full_size(self.width(slot))
+        self._blocks[slot], self._addresses[slot] = _FREE, 0
+        self._free.append(slot)
+
+    def width(self, slot: int) -> int:
+        return self._layout(slot).width
+
+    def widen(self, slot: int, width: int) -> None:
+        """Append features, of which nothing is known yet."""
+        _check_width(width)
+        if width < (before := self.width(slot)):
+            raise ValueError(f"a stream of {before} features cannot narrow to {width}")
+        self._lay_out(slot, width)
+        self.nbytes += self._full_size(width) - self._full_size(before)
+
+    def view(self, slot: int, section: Section) -> Items:
+        """A section's items, in place. They stay valid until the stream next grows."""
+        return self._layout(slot).view(self._blocks[slot], section)
+
+    def memory(self, sections: tuple[Section, ...]) -> Memory:
+        """For compiled code, which knows each of these sections by its position."""
+        if sections not in self._offsets:
+            offsets = np.zeros((len(self._layouts), len(sections), 2), np.int64)
+            for row, layout in zip(offsets, self._layouts, strict=True):
+                for entry, section in zip(row, sections, strict=True):
+                    if section in layout.places:
+                        entry[:] = layout.places[section].start, section.count(layout.width)
+            self._offsets[sections] = offsets
+        return Memory(self._addresses, self._layout_of, self._offsets[sections])
+
+    def check(self, slots: Ints) -> None:
+        """Compiled code follows addresses blindly, so every slot must hold a stream."""
+        if len(slots) and not (
+            slots.min() >= 0 and slots.max() < len(self._blocks) and self._addresses[slots].all()
+        ):
+            raise ValueError("a slot holds no stream")
+
+    def make_room(self, slots: Ints, labelled: Flags, timed: Flags) -> None:
+        """Count a batch's samples, and add the sections that they bring due."""
+        slots, timed = slots[labelled], timed[labelled]
+        np.add.at(self._labelled, slots, 1.0)
+        np.add.at(self._timed, slots[timed], 1.0)
+        due = self._labelled[slots] >= self._next_labelled[slots]
+        due |= self._timed[slots] >= self._next_timed[slots]
+        for slot in set(slots[due].tolist()):
+            self._lay_out(slot, self.width(slot))
+
+    def dump(self, slot: int) -> bytes:
+        layout = self._layout(slot)
+        header = _HEADER.pack(MAGIC, layout.width, len(layout.directory), *self._counts(slot))
+        return b"".join((header, layout.directory, self._blocks[slot][: layout.stored_size].data))
+
+    def load(self, data: bytes | memoryview) -> int:
+        """Add a dumped stream. Raises `SnapshotError` or `NewerFormatError`, changing nothing."""
+        data = memoryview(data)
+        if len(data) < _HEADER.size:
+            raise SnapshotError(f"a model cannot be {len(data)} bytes long")
+        _, width, size, labelled, timed = _HEADER.unpack_from(data)
+        if width > MAX_FEATURES or max(labelled, timed) >= _MAX_SAMPLES:
+            raise SnapshotError(f"a model cannot have {width} features and {labelled} samples")
+        directory, body = data[_HEADER.size :][:size], data[_HEADER.size + size :]
+        number = self._layout_number(width, labelled, timed)
+        layout = self._layouts[number]
+        block = np.zeros(layout.size, np.uint8)
+        if bytes(directory) == layout.directory and len(body) == layout.stored_size:
+            block[: len(body)] = np.frombuffer(body, np.uint8)
+        else:
+            self._read_sections(directory, body, layout, block)
+        if not layout.is_finite(block):
+            raise SnapshotError("the model holds a number that is not finite")
+        return self._adopt(block, number, labelled, timed)
+
+    def _read_sections(
+        self, directory: memoryview, body: memoryview, layout: Layout, block: Block
+    ) -> None:
+        try:
+            entries = msgspec.msgpack.decode(directory, type=Directory)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise SnapshotError(f"the model's list of sections is damaged: {error}") from None
+        sizes = [size for _, _, size in entries]
+        if min(sizes, default=0) < 0 or sum(map(padded, sizes)) != len(body):
+            raise SnapshotError("the model's sections do not add up to its length")
+        for name, version, size in entries:
+            section, data = self._upgraded(name, version, bytes(body[:size]), layout.width)
+            body = body[padded(size) :]
+            needed = section.count(layout.width) * section.item.itemsize
+            if len(data) != needed:
+                raise SnapshotError(f"{name} is {len(data)} bytes; these parameters need {needed}")
+            if section in layout.places:
+                block[layout.places[section]] = np.frombuffer(data, np.uint8)
+
+    def _upgraded(self, name: str, version: int, data: bytes, width: int) -> tuple[Section, bytes]:
+        if (section := self._named.get(name)) is None:
+            raise NewerFormatError(f"the model has a section {name!r}, which this release lacks")
+        while version in section.upgrades:
+            version, data = version + 1, section.upgrades[version](data, width)
+        if version != section.version:
+            raise NewerFormatError(
+                f"{name} has version {version}, and this release reads {section.version}"
+            )
+        return section, data
+
+    def _lay_out(self, slot: int, width: int) -> None:
+        """Move a stream to the layout that its counts and this width call for."""
+        old = self._layout(slot)
+        number = self._layout_number(width, *self._counts(slot))
+        layout = self._layouts[number]
+        block = np.zeros(layout.size, np.uint8)
+        for section, place in old.places.items():
+            if section.kept and width != old.width:
+                kept = section.kept(old.width, width)
+                layout.view(block, section)[kept] = self.view(slot, section)
+            else:
+                start = layout.places[section].start
+                block[start : start + place.stop - place.start] = self._blocks[slot][place]
+        self._place(slot, block, number)
+
+    def _adopt(self, block: Block, number: int, labelled: int, timed: int) -> int:
+        if not self._free:
+            if len(self._blocks) == len(self._addresses):
+                self._double()
+            self._free.append(len(self._blocks))
+            self._blocks.append(_FREE)
+        slot = self._free.pop()
+        self._labelled[slot], self._timed[slot] = labelled, timed
+        self._place(slot, block, number)
+        self.nbytes += self._full_size(self.width(slot))
+        return slot
+
+    def _double(self) -> None:
+        whole = np.array([self._addresses, self._layout_of, self.widths])
+        counts = np.array([self._labelled, self._timed, self._next_labelled, self._next_timed])
+        self._addresses, self._layout_of, self.widths = np.hstack([whole, 0 * whole])
+        self._labelled, self._timed, self._next_labelled, self._next_timed = np.tile(counts, 2)
+
+    def _place(self, slot: int, block: Block, number: int) -> None:
+        layout = self._layouts[number]
+        self._blocks[slot], self._addresses[slot] = block, block.ctypes.data
+        self._layout_of[slot], self.widths[slot] = number, layout.width
+        self._next_labelled[slot], self._next_timed[slot] = layout.next_growth(*self._counts(slot))
+
+    def _counts(self, slot: int) -> tuple[int, int]:
+        return int(self._labelled[slot]), int(self._timed[slot])
+
+    def _layout(self, slot: int) -> Layout:
+        if not 0 <= slot < len(self._blocks) or self._blocks[slot] is _FREE:
+            raise ValueError(f"slot {slot} holds no stream")
+        return self._layouts[self._layout_of.item(slot)]
+
+    def _layout_number(self, width: int, labelled: int, timed: int) -> int:
+        present = tuple(
+            [labelled >= section.labelled and timed >= section.timed for section in self._sections]
+        )
+        if (width, present) not in self._numbers:
+            self._numbers[width, present] = len(self._layouts)
+            self._layouts.append(Layout(self._sections, width, present))
+            self._offsets.clear()
+        return self._numbers[width, present]
+
+    def _full_size(self, width: int) -> int:
+        return self._layouts[self._layout_number(width, _MAX_SAMPLES, _MAX_SAMPLES)].size
+
+
+def _check_width(width: int) -> None:
+    if not 0 <= width <= MAX_FEATURES:
+        raise ValueError(f"a stream has 0 to {MAX_FEATURES} features, not {width}")
