@@ -31,7 +31,7 @@ bench: .venv/.has-test .venv/.has-bench
 schemas: .venv/.has-vffm
 	$(BIN)/python -m schemas
 
-monitoring: .venv/.has-vffm
+monitoring: .venv/.has-test
 	$(BIN)/python -m deploy.grafana.build
 	$(BIN)/python -m deploy.metrics_table
 
