@@ -4,7 +4,7 @@ import pytest
 from vffm_worker.backtest import Source, run_backtest
 from vffm_worker.errors import RunError, UsageError
 from vffm_worker.formats.rejects import Reason, Reject
-from vffm_worker.formats.samples import Samples
+from vffm_worker.formats.samples import Sample, Samples
 from vffm_worker.settings import Settings
 
 from tests.backtest.running import lines
@@ -78,3 +78,13 @@ def test_a_dead_letter_keeps_bytes_that_are_not_text(tmp_path):
             "value_base64": "/wA=",
         }
     ]
+
+
+@pytest.mark.parametrize("offsets", [[], [4, 0, 3, 1, 2]])
+def test_predictions_of_a_reordered_file_are_put_back_in_its_order(tmp_path, offsets):
+    samples = [Sample("a", 0, offset, n, 10.0**offset) for n, offset in enumerate(offsets)]
+    batches = [(Samples.of(part), []) for part in (samples[:2], samples[2:])]
+    run_backtest(batches, Source("plant", reordered=True), Settings(), tmp_path)
+    written = [(each["offset"], each["target"]) for each in lines(tmp_path / "predictions.jsonl")]
+    assert written == [(offset, 10.0**offset) for offset in sorted(offsets)]
+    assert names(tmp_path) == {*RECORDS, "report.html"}

@@ -5,13 +5,15 @@ import tempfile
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
-from typing import BinaryIO
+
+import numpy as np
 
 from vffm_worker.errors import RunError, UsageError
-from vffm_worker.formats.files.backwards import backwards
 from vffm_worker.formats.records import encode
 from vffm_worker.formats.rejects import Reject
+from vffm_worker.formats.samples import Ints
 
 PREDICTIONS = "predictions.jsonl"
 ALERTS = "alerts.jsonl"
@@ -19,7 +21,6 @@ DEAD_LETTERS = "dead-letters.jsonl"
 REPORT = "report.html"
 _NAMES = (DEAD_LETTERS, ALERTS, PREDICTIONS, REPORT)
 _UNFINISHED = ".vffm-unfinished-"
-_BLOCK_BYTES = 1 << 20
 
 
 @contextmanager
@@ -54,12 +55,20 @@ def json_lines(records: Iterable[bytes]) -> bytes:
     return b"\n".join([*records, b""])
 
 
-def reverse_lines(file: BinaryIO) -> None:
-    file.seek(0)
-    with backwards(iter(lambda: file.readlines(_BLOCK_BYTES), [])) as blocks:
-        file.seek(0)
-        for lines in blocks:
-            file.writelines(reversed(lines))
+def sort_lines(path: Path, keys: Ints) -> None:
+    """Put a file's lines in the order of their keys, without holding the text in memory."""
+    if not len(keys):
+        return
+    unsorted = path.replace(path.with_suffix(".unsorted"))
+    with (
+        unsorted.open("rb") as source,
+        mmap(source.fileno(), 0, access=ACCESS_READ) as text,
+        path.open("wb") as file,
+    ):
+        lengths = np.fromiter(map(len, source), np.int64, len(keys))
+        order = np.argsort(keys, kind="stable")
+        ends = np.cumsum(lengths)[order]
+        file.writelines(map(text.__getitem__, map(slice, (ends - lengths[order]).data, ends.data)))
 
 
 def dead_letter(reject: Reject) -> bytes:

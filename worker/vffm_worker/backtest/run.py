@@ -5,6 +5,8 @@ from contextlib import ExitStack
 from operator import attrgetter
 from pathlib import Path
 
+import numpy as np
+
 from vffm_worker.backtest import results
 from vffm_worker.backtest.report import Report
 from vffm_worker.backtest.source import Source
@@ -28,6 +30,7 @@ def run_backtest(
     partition = Partition(settings.policy, file_clock=True)
     partition.capacity = settings.limits.shared_among(1)
     tally = Tally()
+    offsets = [np.zeros(0, np.int64)]
     with results.staged(out, source.path) as stage, ExitStack() as files:
         predictions, alerts, dead_letters, spill = (
             files.enter_context((stage / name).open("w+b"))
@@ -40,13 +43,16 @@ def run_backtest(
             outcome.rejects.sort(key=attrgetter("partition", "offset"))
             for predicted in outcome.predicted:
                 predictions.write(results.json_lines(predicted.encode()))
+                if source.reordered:
+                    offsets.append(predicted.samples.offsets)
             alerts.write(results.json_lines(map(encode, outcome.alerts)))
             dead_letters.write(results.json_lines(map(results.dead_letter, outcome.rejects)))
             points = tally.add(outcome)
             if report:
                 report.add(samples, outcome, points, tally)
-        if source.newest_first:
-            results.reverse_lines(predictions)
+        if source.reordered:
+            predictions.close()
+            results.sort_lines(stage / results.PREDICTIONS, np.concatenate(offsets))
         if report:
             (stage / results.REPORT).write_bytes(report.render(tally, source))
     return tally.summary()

@@ -14,8 +14,8 @@ class Source(NamedTuple):
     """What was assumed in reading it."""
     path: Path | None = None
     """A file that must not be overwritten."""
-    newest_first: bool = False
-    """The samples come in the reverse of the file's order."""
+    reordered: bool = False
+    """The samples come in order of time, which is not the order of the file's rows."""
 
     @property
     def unit(self) -> str:
