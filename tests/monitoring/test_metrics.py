@@ -91,7 +91,7 @@ def test_alerts_and_open_episodes_follow_the_alerts_topic():
         series = {key: value for key, value in observed.scrape().items() if value}
         assert {key: series[key] for key in series if key[0] == "vffm_alerts_total"} == counts
         expected = {(kind, severity, name) for (kind, name), severity in open_now.items()}
-        assert {key[1:] for key in series if key[0] == "vffm_stream_episode_open"} == expected
+        assert {key[2:] for key in series if key[0] == "vffm_stream_episode_open"} == expected
         totals = {key[1:]: series[key] for key in series if key[0] == "vffm_open_episodes"}
         assert totals == Counter(each[:2] for each in expected)
         ever_open |= expected
@@ -104,7 +104,7 @@ def test_a_restored_partition_brings_its_open_episodes():
     after.monitor.running(4, before.partitions[0], 2)
 
     series = after.scrape()
-    assert series["vffm_stream_episode_open", "outlier", alert.severity, "a"] == 1
+    assert series["vffm_stream_episode_open", "a", "outlier", alert.severity, "a"] == 1
     assert series["vffm_damaged_state_records_total",] == 2
     assert series["vffm_samples_total",] == 0
 
@@ -175,7 +175,9 @@ def test_any_name_is_a_label_and_promtool_finds_no_fault():
 def test_a_scrape_has_exactly_the_catalogues_metrics():
     families = text_string_to_metric_families(Observed().monitor.scrape().decode())
     assert {(f.name, f.type) for f in families if not f.name.startswith("process_")} == {
-        (metric.name.removesuffix("_total"), metric.type) for metric in catalogue.ALL
+        (metric.name.removesuffix("_total"), metric.type)
+        for metric in catalogue.ALL
+        if "alertmanager" not in metric.labels
     }
 
 

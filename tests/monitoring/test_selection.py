@@ -95,7 +95,7 @@ def test_a_critical_episode_takes_the_place_of_a_warning(crowded):
     assert crowded.shown() > set(quiet)
 
     crowded.feed(pump([loud], 5, start=STEPS + 1, lift=900))
-    assert ("vffm_stream_episode_open", "outlier", "critical", loud) in crowded.scrape()
+    assert ("vffm_stream_episode_open", loud, "outlier", "critical", loud) in crowded.scrape()
     assert len(crowded.shown() & set(quiet)) == 1
 
 

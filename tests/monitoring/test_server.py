@@ -1,4 +1,6 @@
 import gzip
+import resource
+import select
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -75,6 +77,23 @@ def test_stuck_clients_hold_up_neither_the_loop_nor_other_clients(observed, port
         assert not observed.monitor.lock.locked()
         assert get(port, "/healthz")[0] == get(port, "/metrics")[0] == 200
     assert get(port, "/healthz")[0] == 200
+    assert capsys.readouterr().err == ""
+
+
+@pytest.mark.parametrize("sent", [b"", b"GET /healthz HTTP/1.1\r\nHost: "])
+def test_idle_clients_are_displaced_so_that_probes_and_scrapes_get_through(port, sent, capsys):
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with ExitStack() as stack:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(limits[0], 2048), limits[1]))
+        stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, limits)
+        hung_up = select.poll()
+        for _ in range(1050):
+            client = stack.enter_context(socket.create_connection(("127.0.0.1", port)))
+            client.sendall(sent)
+            hung_up.register(client, select.POLLIN)
+
+        assert get(port, "/healthz")[0] == get(port, "/metrics")[0] == 200
+        assert len(hung_up.poll(0)) >= 1050 - 64
     assert capsys.readouterr().err == ""
 
 

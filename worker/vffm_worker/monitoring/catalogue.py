@@ -27,9 +27,16 @@ class Metric:
 
 _STREAM = {"stream": ()}
 _PARTITION = {"partition": ()}
-_EPISODE = {"kind": get_args(Kind), "severity": get_args(Severity)}
+_ALERTMANAGER = {"alertmanager": ()}
+_SEVERITY = {"severity": get_args(Severity)}
+_EPISODE = {"kind": get_args(Kind), **_SEVERITY}
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.25, 0.5, 1, 2.5, 5, 10)
 
+TARGET = Metric("vffm_target", "gauge", "The latest reading.", _STREAM)
+PREDICTION = Metric("vffm_prediction", "gauge", "What the model expected it to be.", _STREAM)
+LOWER = Metric("vffm_prediction_lower", "gauge", "The bottom of its 99% band.", _STREAM)
+UPPER = Metric("vffm_prediction_upper", "gauge", "The top of its 99% band.", _STREAM)
+NORMAL = Metric("vffm_normal", "gauge", "What it would read if nothing were wrong.", _STREAM)
 FORGETTING = Metric("vffm_forgetting_factor", "gauge", "λ after the latest sample.", _STREAM)
 FORGETTING_MIN = Metric(
     "vffm_forgetting_factor_min", "gauge", "The lowest λ of the last 60 to 80 seconds.", _STREAM
@@ -65,8 +72,15 @@ LEARNED = Metric(
 STREAM_EPISODE = Metric(
     "vffm_stream_episode_open",
     "gauge",
-    "1 while the stream has such an episode open; otherwise absent.",
-    {**_STREAM, **_EPISODE},
+    "1 while the stream has such an episode open. It also has the stream's own labels.",
+    {**_STREAM, "asset": (), **_EPISODE},
+)
+PAGE = Metric(
+    "vffm_page_reading",
+    "gauge",
+    "Exists while an episode pages, and also has the stream's own labels. The value is the reading "
+    "at which it fired, or NaN for silence.",
+    {**_STREAM, "asset": (), **_EPISODE, "vffm_incident": ()},
 )
 
 STREAMS = Metric(
@@ -92,6 +106,13 @@ FORGETTING_BOUND = Metric(
     {"bound": ("floor", "ceiling")},
 )
 OPEN_EPISODES = Metric("vffm_open_episodes", "gauge", "Episodes that are open now.", _EPISODE)
+PAGES = Metric("vffm_pages", "gauge", "Episodes that page now.", _SEVERITY)
+UNLISTED_PAGES = Metric(
+    "vffm_unlisted_pages",
+    "gauge",
+    "Episodes that page, but have no series because of metrics.max_pages.",
+    _SEVERITY,
+)
 ALERTS = Metric(
     "vffm_alerts_total",
     "counter",
@@ -174,6 +195,22 @@ BUILD = Metric(
     "gauge",
     "Always 1; the labels hold versions.",
     {"version": (), "python": (), "librdkafka": ()},
+)
+
+ALERTMANAGER_UP = Metric(
+    "vffm_alertmanager_up", "gauge", "1 if the last request to it succeeded.", _ALERTMANAGER
+)
+ALERTMANAGER_LAG = Metric(
+    "vffm_alertmanager_lag_seconds",
+    "gauge",
+    "Time since it last had every page. Up to 30 is normal.",
+    _ALERTMANAGER,
+)
+ALERTMANAGER_SENT = Metric(
+    "vffm_alertmanager_sent_total", "counter", "Alerts delivered, with repeats.", _ALERTMANAGER
+)
+ALERTMANAGER_FAILURES = Metric(
+    "vffm_alertmanager_failures_total", "counter", "Requests that failed.", _ALERTMANAGER
 )
 
 ALL = tuple(value for value in globals().values() if isinstance(value, Metric))

@@ -1,14 +1,31 @@
-"""One partition's open episodes, indexed so that a scrape need not visit every stream."""
+"""One partition's open episodes, as committed, and which of them are due to page.
+
+An episode falls due once all of these hold, and stays due until it ends or is muted:
+
+- Its stream is live, and has been for `HOLD_SECONDS` of the episode. See `liveness`.
+- Its stream is not muted.
+- If it is an outlier, more than one sample has been away, and the latest one still is. So a lone
+  spike never pages, however long the next sample takes.
+"""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
 from itertools import repeat
 from typing import NamedTuple
 
-from vffm_worker.formats.records import Alert
-from vffm_worker.monitoring.catalogue import OPEN_EPISODES
-from vffm_worker.pipeline.stream import Stream
+import numpy as np
 
+from vffm_worker.formats.records import Alert, rfc3339
+from vffm_worker.formats.samples import Ints
+from vffm_worker.monitoring.catalogue import OPEN_EPISODES
+from vffm_worker.monitoring.liveness import Flags, Liveness
+from vffm_worker.pipeline import Partition
+
+HOLD_SECONDS = 10.0
+LEASE_SECONDS = 600.0
+"""How long a page outlives the last word from a worker, so that the next owner can take it over."""
 _RECENT_SECONDS = 60.0
 """An episode may end between scrapes, so its stream counts as alerting for this long."""
 
@@ -21,32 +38,139 @@ class Alerting(NamedTuple):
     stream: str
 
 
+@dataclass(slots=True, eq=False)
+class OpenEpisode:
+    alert: Alert
+    """The latest that fired."""
+    held: float = 0.0
+    """For how many seconds of it the stream has been live and not muted."""
+    due: bool = False
+    inherited: bool = False
+    """Whether the partition's previous owner was probably paging for it."""
+
+
 class Episodes:
-    def __init__(self, streams: Iterable[Stream], most: int, now: float) -> None:
+    def __init__(self, partition: Partition, most: int, now: float, wall: float) -> None:
         """Of the episodes that have ended, at most `most` of each severity are remembered."""
-        self.open: dict[tuple[str, ...], dict[str, float]] = {
+        self._partition, self._streams = partition, partition.streams
+        self._liveness = Liveness(partition.streams)
+        self.open: dict[tuple[str, str], OpenEpisode] = {}
+        """By stream and kind."""
+        self.since: dict[tuple[str, ...], dict[str, float]] = {
             labels: {} for labels in OPEN_EPISODES.known_series()
         }
         """By kind and severity, when each stream's episode got there, oldest first."""
         self._fired: dict[str, deque[Alerting]] = {
             severity: deque(maxlen=most) for severity in OPEN_EPISODES.labels["severity"]
         }
-        for stream in streams:
-            for kind, episode in stream.episodes.items():
-                self.open[kind, episode.severity][stream.name] = now
+        for alert in _open_alerts(partition):
+            self.open[alert.stream, alert.kind] = OpenEpisode(alert)
+            self.since[alert.kind, alert.severity][alert.stream] = now
+        self._inherit(wall)
 
-    def note(self, alert: Alert, now: float) -> None:
-        for severity in OPEN_EPISODES.labels["severity"]:
-            self.open[alert.kind, severity].pop(alert.stream, None)
-        if alert.state == "firing":
-            self.open[alert.kind, alert.severity][alert.stream] = now
-            critical = alert.severity == "critical"
-            self._fired[alert.severity].append(Alerting(critical, now, alert.stream))
+    def note(self, alert: Alert, now: float) -> OpenEpisode | None:
+        """Returns the episode that the alert is about, if it was open before."""
+        episode = self._take(alert)
+        if alert.state == "resolved":
+            return episode
+        if episode:
+            episode.alert = alert
+        self.open[alert.stream, alert.kind] = episode or OpenEpisode(alert)
+        self.since[alert.kind, alert.severity][alert.stream] = now
+        critical = alert.severity == "critical"
+        self._fired[alert.severity].append(Alerting(critical, now, alert.stream))
+        return episode
+
+    def review(self, elapsed: float, listened: float, wall: float) -> list[OpenEpisode]:
+        """Returns the episodes that have fallen due, or have ceased to be.
+
+        `elapsed` seconds have passed, and the worker was up to date for `listened`.
+        """
+        self._liveness.advance(elapsed)
+        if not self.open:
+            return []
+        episodes, slots = self._with_slots()
+        due = np.fromiter((episode.due for episode in episodes), bool, len(episodes))
+        muted = np.zeros(len(slots), bool)
+        in_step = self._liveness.in_step(slots)
+        live = in_step | self._liveness.recent(slots)
+
+        changed = []
+        for row in np.flatnonzero(due & muted).tolist():
+            episodes[row].due, episodes[row].held = False, 0.0
+            changed.append(episodes[row])
+        rows = np.flatnonzero(~due & ~muted & live)
+        seconds = np.where(in_step[rows], elapsed, listened)
+        repeated, still_away = self._outliers(slots[rows])
+        lasting = repeated & still_away
+        for row, more, lasts in zip(rows.tolist(), seconds.tolist(), lasting.tolist(), strict=True):
+            episode = episodes[row]
+            episode.held += more
+            if episode.held >= HOLD_SECONDS and (lasts or episode.alert.kind != "outlier"):
+                episode.due = True
+                changed.append(episode)
+        return changed
 
     def alerting(self, now: float) -> Iterator[Iterator[Alerting]]:
         """Lazy runs, each with the most deserving first. A stream may be in several."""
-        for (_, severity), since in self.open.items():
+        for (_, severity), since in self.since.items():
             critical = repeat(severity == "critical")
             yield map(Alerting, critical, reversed(since.values()), reversed(since))
         for fired in self._fired.values():
             yield (each for each in reversed(fired) if now - each.since < _RECENT_SECONDS)
+
+    def _take(self, alert: Alert) -> OpenEpisode | None:
+        """An episode may have been open under another kind: an outlier can become a change."""
+        for kind in OPEN_EPISODES.labels["kind"]:
+            episode = self.open.get((alert.stream, kind))
+            if episode and episode.alert.episode == alert.episode:
+                del self.since[kind, episode.alert.severity][alert.stream]
+                return self.open.pop((alert.stream, kind))
+        return None
+
+    def _inherit(self, wall: float) -> None:
+        """Pages that are still firing must go on at once, even if there is a backlog to read."""
+        recency = self._streams.recency
+        if not self.open or wall - recency["processed_at"].max() > LEASE_SECONDS:
+            return
+        episodes, slots = self._with_slots()
+        repeated, _ = self._outliers(slots)
+        facts = self._liveness.recent(slots), repeated, recency["time"][slots] / 1e6
+        for episode, is_recent, is_repeated, latest in zip(episodes, *facts, strict=True):
+            alert = episode.alert
+            began = datetime.fromisoformat(alert.started_at).timestamp() if alert.started_at else 0
+            has_lasted = alert.kind == "silent" or latest - began >= HOLD_SECONDS
+            if is_recent and has_lasted and (is_repeated or alert.kind != "outlier"):
+                episode.inherited, episode.held = True, HOLD_SECONDS
+
+    def _with_slots(self) -> tuple[list[OpenEpisode], Ints]:
+        """Without the streams whose removal is not committed yet."""
+        episodes = list(self.open.values())
+        slots = self._streams.lookup([stream for stream, _ in self.open])
+        if (slots < 0).any():
+            episodes = [each for each, slot in zip(episodes, slots, strict=True) if slot >= 0]
+        return episodes, slots[slots >= 0]
+
+    def _outliers(self, slots: Ints) -> tuple[Flags, Flags]:
+        """Whether each stream's outlier episode has several samples away, and its latest."""
+        gauges = self._streams.bank.gauges(slots)
+        unknown = np.zeros(len(slots))
+        return gauges.get("findings", unknown) > 1, gauges.get("calm", unknown) == 0
+
+
+def _open_alerts(partition: Partition) -> Iterator[Alert]:
+    for stream in partition.streams.at.values():
+        for kind, episode in stream.episodes.items():
+            yield Alert(
+                id=episode.id,
+                episode=episode.id,
+                kind=kind,
+                state="firing",
+                severity=episode.severity,
+                stream=stream.name,
+                timestamp=None,
+                partition=0,
+                offset=0,
+                started_at=rfc3339(episode.started_at),
+                summary="",
+            )

@@ -5,7 +5,7 @@ from math import isfinite
 
 import numpy as np
 from prometheus_client import CollectorRegistry, Counter, Histogram
-from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.core import Metric as Family
 from prometheus_client.utils import floatToGoString
 
@@ -31,7 +31,8 @@ def single(metric: Metric, value: float) -> Family:
 
 
 def labelled(metric: Metric, values: Mapping[tuple[str, ...], float]) -> Family:
-    family = GaugeMetricFamily(metric.name, metric.help, labels=list(metric.labels))
+    kind = CounterMetricFamily if metric.type == "counter" else GaugeMetricFamily
+    family = kind(metric.name, metric.help, labels=list(metric.labels))
     for labels, value in values.items():
         family.add_metric(labels, value)
     return family
@@ -57,10 +58,25 @@ def stream_series(names: Iterable[str], columns: Mapping[Metric, Floats]) -> byt
     labels = [f'{{stream="{name.translate(_ESCAPES)}"}}' for name in names]
     lines = []
     for metric, values in columns.items():
-        lines.append(f"# HELP {metric.name} {metric.help}\n# TYPE {metric.name} {metric.type}\n")
+        lines.append(_heading(metric))
         lines += [
             f"{metric.name}{label} {value}\n"
             for label, value in zip(labels, values.tolist(), strict=True)
             if isfinite(value)
         ]
     return "".join(lines).encode()
+
+
+def label_text(labels: Mapping[str, str]) -> str:
+    pairs = (f'{name}="{value.translate(_ESCAPES)}"' for name, value in labels.items())
+    return "{" + ",".join(pairs) + "}"
+
+
+def free_series(metric: Metric, series: Iterable[tuple[str, float | None]]) -> bytes:
+    """For series that differ in their label names: each is its `label_text` and its value."""
+    lines = [f"{metric.name}{at} {'NaN' if value is None else value}\n" for at, value in series]
+    return (_heading(metric) + "".join(lines)).encode()
+
+
+def _heading(metric: Metric) -> str:
+    return f"# HELP {metric.name} {metric.help}\n# TYPE {metric.name} {metric.type}\n"

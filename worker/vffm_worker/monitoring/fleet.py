@@ -1,18 +1,35 @@
 """The metrics that describe streams: all of them together, and the chosen ones singly."""
 
 import heapq
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from prometheus_client import generate_latest
 from prometheus_client.core import Metric as Family
 
+from vffm_worker.formats.records import Alert
 from vffm_worker.monitoring import catalogue
-from vffm_worker.monitoring.exposition import by_one_label, census, labelled, single, stream_series
+from vffm_worker.monitoring.exposition import (
+    by_one_label,
+    census,
+    free_series,
+    label_text,
+    labelled,
+    single,
+    stream_series,
+)
+from vffm_worker.monitoring.labels import episode_labels
+from vffm_worker.monitoring.pages import Page
 from vffm_worker.monitoring.selection import Columns, Selection
 from vffm_worker.monitoring.watch import Watch
 
 _COLUMN_OF = {
+    catalogue.TARGET: "target",
+    catalogue.PREDICTION: "prediction",
+    catalogue.LOWER: "lower",
+    catalogue.UPPER: "upper",
+    catalogue.NORMAL: "normal",
     catalogue.FORGETTING: "forgetting",
     catalogue.FORGETTING_MIN: "lowest_forgetting",
     catalogue.MEMORY: "memory",
@@ -42,7 +59,7 @@ class Fleet:
             now,
         )
         self._open = dict.fromkeys(catalogue.OPEN_EPISODES.known_series(), 0)
-        self._chosen_open: dict[tuple[str, ...], float] = {}
+        self._chosen_open: list[Alert] = []
         self._bounds: dict[str, float] = {}
         parts = []
         for watch, reading in zip(watches, readings, strict=True):
@@ -50,9 +67,10 @@ class Fleet:
             here = slot_of.keys() & chosen
             rows = np.flatnonzero(np.isin(reading["slot"], [slot_of[name] for name in here]))
             parts.append({column: values[rows] for column, values in reading.items()})
-            for labels, streams in watch.episodes.open.items():
+            for labels, streams in watch.episodes.since.items():
                 self._open[labels] += len(streams)
-                self._chosen_open |= {(name, *labels): 1 for name in streams.keys() & here}
+                keys = ((name, labels[0]) for name in streams.keys() & here)
+                self._chosen_open += (watch.episodes.open[key].alert for key in keys)
             self._bounds = {
                 "floor": parameters.forgetting_min,
                 "ceiling": parameters.forgetting_max,
@@ -62,11 +80,15 @@ class Fleet:
 
     def text(self) -> bytes:
         columns = {metric: self._chosen[column] for metric, column in _COLUMN_OF.items()}
-        return generate_latest(self) + stream_series(self._chosen["name"], columns)
+        episodes = (label_text(episode_labels(each, each.severity)) for each in self._chosen_open)
+        return (
+            generate_latest(self)
+            + stream_series(self._chosen["name"], columns)
+            + free_series(catalogue.STREAM_EPISODE, ((labels, 1) for labels in episodes))
+        )
 
     def collect(self) -> Iterator[Family]:
         streams = self._all
-        yield labelled(catalogue.STREAM_EPISODE, self._chosen_open)
         ready = streams["progress"] >= 1
         yield by_one_label(catalogue.STREAMS, [("warming", (~ready).sum()), ("ready", ready.sum())])
         yield single(catalogue.EXPORTED, len(self._chosen["name"]))
@@ -75,6 +97,17 @@ class Fleet:
         yield by_one_label(catalogue.FORGETTING_BOUND, self._bounds.items())
         yield labelled(catalogue.OPEN_EPISODES, self._open)
         yield single(catalogue.STATE_BYTES, self._bytes)
+
+
+def page_metrics(pages: list[Page], most: int) -> bytes:
+    """A series for each of the first `most` pages, critical ones first, and counts of all."""
+    pages = sorted(pages, key=lambda page: page.severity != "critical")
+    text = free_series(catalogue.PAGE, ((each.series, each.alert.target) for each in pages[:most]))
+    for metric, some in ((catalogue.PAGES, pages), (catalogue.UNLISTED_PAGES, pages[most:])):
+        counts = Counter[str](page.severity for page in some)
+        severities = metric.labels["severity"]
+        text += free_series(metric, ((label_text({"severity": s}), counts[s]) for s in severities))
+    return text
 
 
 def _join(parts: list[Columns], columns: Iterable[str]) -> Columns:

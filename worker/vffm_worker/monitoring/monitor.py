@@ -7,7 +7,7 @@ only when Prometheus asks. Counters count only what is committed.
 from collections import Counter
 from collections.abc import Callable
 from threading import Lock
-from time import monotonic
+from time import monotonic, time
 
 import numpy as np
 from prometheus_client import (
@@ -20,7 +20,8 @@ from prometheus_client import (
 from vffm_worker.formats.rejects import Skip
 from vffm_worker.monitoring import catalogue
 from vffm_worker.monitoring.exposition import counter, histogram
-from vffm_worker.monitoring.fleet import Fleet
+from vffm_worker.monitoring.fleet import Fleet, page_metrics
+from vffm_worker.monitoring.pages import Pages
 from vffm_worker.monitoring.selection import Selection
 from vffm_worker.monitoring.status import Status
 from vffm_worker.monitoring.watch import Watch
@@ -29,16 +30,24 @@ from vffm_worker.settings import MetricsSettings
 
 LOCK_SECONDS = 5.0
 """Then a scrape goes without the streams, within Prometheus's timeout, to tell of the stall."""
+_REVIEW_SECONDS = 1.0
 
 
 class Monitor:
     """`scrape` and `status` are for any thread; the rest is for the loop's, outside `lock`."""
 
-    def __init__(self, settings: MetricsSettings, clock: Callable[[], float] = monotonic) -> None:
+    def __init__(
+        self,
+        settings: MetricsSettings,
+        clock: Callable[[], float] = monotonic,
+        wall_clock: Callable[[], float] = time,
+    ) -> None:
         self.lock = Lock()
         """Hold it to change a running partition's streams."""
         self.status = Status(clock)
-        self._clock = clock
+        self.pages = Pages()
+        self._settings, self._clock, self._wall_clock = settings, clock, wall_clock
+        self._reviewed_at, self._listened = clock(), 0.0
         self._selection = Selection(settings)
         self._watches: dict[int, Watch] = {}
 
@@ -47,7 +56,7 @@ class Monitor:
         self._counters = {
             metric: counter(metric, registry)
             for metric in catalogue.ALL
-            if metric.type == "counter" and "stream" not in metric.labels
+            if metric.type == "counter" and not metric.labels.keys() & {"stream", "alertmanager"}
         }
         self._latency = histogram(catalogue.LATENCY, registry)
         self._duration = histogram(catalogue.TRANSACTION, registry)
@@ -65,7 +74,7 @@ class Monitor:
         self._unwatch(partition)
 
     def running(self, partition: int, pipeline: Partition, damaged: int) -> None:
-        watch = Watch(pipeline.streams, self._selection, self._clock())
+        watch = Watch(pipeline, self._selection, self._clock(), self._wall_clock())
         with self.lock:
             self._watches[partition] = watch
         self._count(catalogue.DAMAGED, damaged)
@@ -79,8 +88,12 @@ class Monitor:
     def committed(
         self, partition: int, outcome: Outcome, skipped: Counter[Skip], forwarded: int
     ) -> None:
+        watch, now = self._watches[partition], self._clock()
         with self.lock:
-            self._watches[partition].note(outcome, self._clock())
+            watch.note(outcome, now)
+            for alert in outcome.alerts:
+                if episode := watch.episodes.note(alert, now):
+                    self.pages.note(partition, episode, alert)
         for predicted in outcome.predicted:
             self._count(catalogue.OUTLIERS, int(np.count_nonzero(predicted.steps.outlier)))
             self._count(catalogue.OUT_OF_ORDER, int(np.count_nonzero(predicted.steps.out_of_order)))
@@ -94,6 +107,21 @@ class Monitor:
         self._count(catalogue.FORWARDED, forwarded)
         self._count(catalogue.EVICTED, outcome.evicted)
         self._count(catalogue.UNANSWERED, outcome.unanswered)
+
+    def listened(self, seconds: float) -> None:
+        """The group has been up to date with its input for this much longer."""
+        self._listened += seconds
+
+    def review(self) -> None:
+        """Decide which episodes page. Call it often, but never within a transaction."""
+        now = self._clock()
+        if now - self._reviewed_at < _REVIEW_SECONDS:
+            return
+        # A longer wait was a stall, in which no stream was seen to stay away.
+        elapsed = min(now - self._reviewed_at, 2 * _REVIEW_SECONDS)
+        with self.lock:
+            self.pages.review(self._watches, elapsed, self._listened, self._wall_clock())
+        self._reviewed_at, self._listened = now, 0.0
 
     def transaction(self, seconds: float, latency: float | None) -> None:
         self._count(catalogue.COMMITS, 1)
@@ -114,13 +142,16 @@ class Monitor:
     def scrape(self) -> bytes:
         """All metrics, in Prometheus's text format."""
         worker = generate_latest(self._registry)
+        if self.pages.pager:
+            worker += generate_latest(self.pages.pager)
         if not self.lock.acquire(timeout=LOCK_SECONDS):
             return worker
         try:
             fleet = Fleet(list(self._watches.values()), self._selection, self._clock())
+            pages = list(self.pages)
         finally:
             self.lock.release()
-        return worker + fleet.text()
+        return worker + fleet.text() + page_metrics(pages, self._settings.max_pages)
 
     def _count(self, metric: catalogue.Metric, amount: int, *labels: str) -> None:
         if amount:
@@ -131,4 +162,5 @@ class Monitor:
         if partition in self._watches:
             with self.lock:
                 del self._watches[partition]
+                self.pages.release(partition)
             self.status.forget(partition)

@@ -1,14 +1,18 @@
-"""The HTTP endpoints. Each client has a thread of its own, and none holds a lock as it writes."""
+"""The HTTP endpoints. Each client has a thread of its own, and none holds a lock as it writes.
+
+The number of clients is bounded. When all places are taken, a newcomer displaces the client that
+has been idle for longest, so connections that are merely held open block no probe or scrape.
+"""
 
 import gzip
 import socket
 import socketserver
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
-from threading import Thread
+from threading import Lock, Semaphore, Thread
 from typing import Any
 
 from prometheus_client.exposition import gzip_accepted
@@ -18,6 +22,7 @@ from vffm_worker.monitoring.monitor import Monitor
 from vffm_worker.settings import HttpSettings
 
 _CLIENT_SECONDS = 10.0
+_MOST_CLIENTS = 64
 _METRICS = "text/plain; version=0.0.4; charset=utf-8"
 
 
@@ -32,7 +37,7 @@ def serve(monitor: Monitor, settings: HttpSettings) -> Iterator[int]:
             f"{getattr(error, 'strerror', error)}; change VFFM_HTTP__HOST or VFFM_HTTP__PORT"
         ) from None
     with server:
-        Thread(target=server.serve_forever, args=(0.1,), name="http", daemon=True).start()
+        Thread(target=server.serve_forever, args=(0.25,), name="http", daemon=True).start()
         try:
             yield server.server_address[1]
         finally:
@@ -42,12 +47,44 @@ def serve(monitor: Monitor, settings: HttpSettings) -> Iterator[int]:
 class _Server(socketserver.ThreadingTCPServer):
     allow_reuse_address = True
     daemon_threads = True
-    request_queue_size = 128
+    request_queue_size = 1024
 
     def __init__(self, monitor: Monitor, settings: HttpSettings) -> None:
         self.monitor = monitor
+        self._places, self._lock = Semaphore(_MOST_CLIENTS), Lock()
+        self._clients: dict[socket.socket, bool] = {}
+        """Oldest first, with whether each has sent its whole request."""
         self.address_family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
         super().__init__((settings.host, settings.port), _Handler)
+
+    def process_request(self, request: Any, client_address: Any) -> None:
+        if not self._places.acquire(blocking=False):
+            self._displace_one()
+            self._places.acquire()
+        with self._lock:
+            self._clients[request] = False
+        super().process_request(request, client_address)
+
+    def note_request(self, client: socket.socket) -> bool:
+        """False if the client was displaced, and its request only seems to have ended."""
+        with self._lock:
+            if has_place := client in self._clients:
+                self._clients[client] = True
+        return has_place
+
+    def shutdown_request(self, request: Any) -> None:
+        with self._lock:
+            self._clients.pop(request, None)
+        super().shutdown_request(request)
+        self._places.release()
+
+    def _displace_one(self) -> None:
+        """Its thread wakes from reading or writing, and gives its place back."""
+        with self._lock, suppress(OSError):
+            if self._clients:
+                client = min(self._clients, key=self._clients.__getitem__)
+                del self._clients[client]
+                client.shutdown(socket.SHUT_RDWR)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         """A client that hangs up is no fault of ours."""
@@ -60,6 +97,8 @@ class _Handler(BaseHTTPRequestHandler):
     timeout = _CLIENT_SECONDS
 
     def do_GET(self) -> None:
+        if not self.server.note_request(self.connection):
+            return
         monitor = self.server.monitor
         match self.path.partition("?")[0]:
             case "/metrics":

@@ -6,17 +6,16 @@ from vffm_worker.formats.samples import Ints
 from vffm_worker.monitoring.dips import Dips
 from vffm_worker.monitoring.episodes import Episodes
 from vffm_worker.monitoring.selection import Columns, Selection
-from vffm_worker.pipeline import Outcome
-from vffm_worker.pipeline.streams import Streams
+from vffm_worker.pipeline import Outcome, Partition
 
 _NEGLIGIBLE = 1e-4
 """With a last-value error below this share of σ̂ or the MAE, a stream is constant: no ratio."""
 
 
 class Watch:
-    def __init__(self, streams: Streams, selection: Selection, now: float) -> None:
-        self.streams = streams
-        self.episodes = Episodes(streams.at.values(), selection.guest_room, now)
+    def __init__(self, partition: Partition, selection: Selection, now: float, wall: float) -> None:
+        self.streams = partition.streams
+        self.episodes = Episodes(partition, selection.guest_room, now, wall)
         self._dips = Dips()
         self._rank = selection.rank
         self._names, self._ranks = np.empty(0, object), np.empty(0, np.int64)
@@ -26,8 +25,6 @@ class Watch:
     def note(self, outcome: Outcome, now: float) -> None:
         for predicted in outcome.predicted:
             self._dips.note(predicted, now)
-        for alert in outcome.alerts:
-            self.episodes.note(alert, now)
 
     def read(self, now: float) -> Columns:
         """Every stream's slot, name, rank and gauges."""

@@ -1,8 +1,13 @@
-"""The settings of the HTTP server, the metrics and the logs."""
+"""The settings of the HTTP server, the metrics, the logs and the delivery of pages."""
 
-from typing import Literal
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import Field
+import msgspec
+from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
+from pydantic_settings import NoDecode
 
 from vffm_worker.settings.section import Section
 
@@ -17,6 +22,8 @@ class MetricsSettings(Section):
     """How many streams get series of their own."""
     streams: list[str] = []
     """Patterns for the names that come first."""
+    max_pages: int = Field(default=5000, ge=0)
+    """How many of the episodes that page get a series each."""
 
 
 class LogSettings(Section):
@@ -25,5 +32,49 @@ class LogSettings(Section):
     """`auto` is text on a terminal and JSON elsewhere."""
 
 
+def _web_address(url: str) -> str:
+    """The message never repeats the address, which may hold a password."""
+    try:
+        parts = urlsplit(url)
+        is_whole = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        # An @ in the path means that a slash in the password cut the address short.
+        if is_whole and "@" not in parts.path and not re.search(r"[?#\s]", url):
+            return url
+    except ValueError:
+        pass
+    raise ValueError(
+        "each must be like http://alertmanager:9093, with any password percent-encoded"
+    )
+
+
 class AlertmanagerSettings(Section):
-    urls: list[str] = []
+    urls: Annotated[list[Annotated[str, AfterValidator(_web_address)]], NoDecode] = Field(
+        default=[], repr=False
+    )
+    username: str | None = None
+    password: SecretStr | None = None
+    token: SecretStr | None = None
+    token_file: Path | None = None
+    ca_file: Path | None = None
+    cert_file: Path | None = None
+    key_file: Path | None = None
+    runbook_url: str = "docs/paging.md"
+
+    @field_validator("urls", mode="before")
+    @classmethod
+    def _split(cls, given: Any) -> Any:
+        if not isinstance(given, str):
+            return given
+        if given.lstrip().startswith("["):
+            return msgspec.json.decode(given)
+        return [url.strip() for url in given.split(",") if url.strip()]
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        if sum(each is not None for each in (self.username, self.token, self.token_file)) > 1:
+            raise ValueError("give only one of username, token and token_file")
+        if self.password and self.username is None:
+            raise ValueError("a password needs a username")
+        if self.key_file and not self.cert_file:
+            raise ValueError("a key_file needs a cert_file")
+        return self

@@ -1,0 +1,64 @@
+"""A page in Alertmanager's words."""
+
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import msgspec
+
+from vffm_worker.formats.records import Alert
+from vffm_worker.monitoring.episodes import LEASE_SECONDS
+from vffm_worker.monitoring.pages import Page
+
+_ALERT_NAMES = {"warning": "VffmWarningEpisode", "critical": "VffmCriticalEpisode"}
+_CROWDED = " Many other streams fell silent with it."
+
+
+class Notice(NamedTuple):
+    partition: int
+    labels: bytes
+    """As JSON. Alertmanager takes alerts with the same labels for one."""
+    annotations: bytes
+    starts_at: float
+    """When it began to page. An earlier time would make Alertmanager skip its `group_wait`."""
+    resolved_at: float | None = None
+
+    def encode(self, now: float) -> bytes:
+        ends_at = now + LEASE_SECONDS if self.resolved_at is None else self.resolved_at
+        return msgspec.json.encode(
+            {
+                "labels": msgspec.Raw(self.labels),
+                "annotations": msgspec.Raw(self.annotations),
+                # Alertmanager refuses an end before the start, as after a step of the clock.
+                "startsAt": datetime.fromtimestamp(min(self.starts_at, ends_at), UTC),
+                "endsAt": datetime.fromtimestamp(ends_at, UTC),
+            }
+        )
+
+
+def labels(page: Page, application: str) -> bytes:
+    own = {"alertname": _ALERT_NAMES[page.severity], "vffm_application": application}
+    return msgspec.json.encode(page.labels | own, order="sorted")
+
+
+def annotations(page: Page, runbook_url: str, ending: Alert | str | None = None) -> bytes:
+    alert = ending if isinstance(ending, Alert) else page.alert
+    summary = alert.summary
+    if isinstance(ending, str):
+        summary += f" {ending}"
+    elif page.crowded and not ending:
+        summary += _CROWDED
+    texts = {
+        "summary": summary,
+        "reading": _number(alert.target),
+        "normal": _number(alert.normal),
+        "incident": alert.incident,
+        "episode": alert.episode,
+        "started_at": alert.started_at,
+        "resolution": alert.resolution,
+        "runbook": f"{runbook_url}#{alert.kind}",
+    }
+    return msgspec.json.encode({name: text for name, text in texts.items() if text})
+
+
+def _number(value: float | None) -> str | None:
+    return None if value is None else f"{value:.10g}"
