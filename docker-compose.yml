@@ -8,6 +8,7 @@ x-vffm: &vffm
     dockerfile: deploy/Dockerfile
   environment:
     VFFM_KAFKA__BOOTSTRAP_SERVERS: kafka:19092
+    VFFM_ALERTMANAGER__URLS: http://alertmanager:9093
   depends_on:
     topic:
       condition: service_completed_successfully
@@ -80,6 +81,22 @@ services:
       start_period: 30s
     restart: on-failure
 
+  # Episodes come from the workers, and alerts about the workers from Prometheus.
+  alertmanager:
+    image: prom/alertmanager:v0.28.1
+    command:
+      - --config.file=/etc/alertmanager/alertmanager.yml
+      - --storage.path=/alertmanager
+      - --cluster.listen-address=
+    ports: ["127.0.0.1:9093:9093"]
+    volumes: ["./deploy/alertmanager:/etc/alertmanager:ro", "alertmanager:/alertmanager"]
+    healthcheck:
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:9093/-/ready"]
+      interval: 10s
+      timeout: 5s
+      start_period: 30s
+    restart: on-failure
+
   grafana:
     image: grafana/grafana:12.1.1
     environment:
@@ -108,5 +125,6 @@ services:
     restart: on-failure
 
 volumes:
+  alertmanager:
   kafka:
   prometheus:

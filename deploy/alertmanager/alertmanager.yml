@@ -1,19 +1,32 @@
-# An example for the rules in ../prometheus/rules.yml. Put in receivers of your own.
+# Routes for vffm's pages, and for the rules in ../prometheus/rules.yml. See docs/paging.md.
+# The receivers notify nobody until you give them a webhook, an address or a pager's key.
 route:
   receiver: tickets
-  # One notification names all the streams that a common cause has hit.
   group_by: [alertname, job]
   repeat_interval: 24h
   routes:
-    - matchers: ['alertname="VffmCriticalEpisode"']
-      receiver: telemetry-owners
+    # Episodes are about the things measured. They carry their streams' labels, such as `team`.
+    - matchers: ['alertname=~"VffmCriticalEpisode|VffmWarningEpisode|VffmUnlistedPages"']
+      # One notification names all of a team's streams that a common cause has hit.
+      group_by: [alertname, vffm_application, team]
       group_wait: 10s
-      repeat_interval: 4h
+      group_interval: 1m
+      routes:
+        # - matchers: ['severity="critical"', 'team="payments"']
+        #   receiver: payments-on-call
+        - matchers: ['severity="critical"']
+          receiver: telemetry-owners
+          repeat_interval: 4h
+    # The other alerts are about vffm itself.
     - matchers: ['severity="critical"']
       receiver: pipeline-on-call
       repeat_interval: 4h
 
 inhibit_rules:
+  # One fault often moves several sensors of a machine.
+  - source_matchers: ['alertname="VffmCriticalEpisode"']
+    target_matchers: ['alertname="VffmWarningEpisode"']
+    equal: [vffm_application, asset]
   - source_matchers: ['alertname="VffmBrokerUnreachable"']
     target_matchers: ['alertname=~"VffmWorkerStalled|VffmRestoreStuck"']
     equal: [job, instance]
@@ -23,11 +36,7 @@ inhibit_rules:
 
 receivers:
   - name: tickets
-    webhook_configs:
-      - url: https://tickets.example.com/alertmanager
   - name: pipeline-on-call
-    webhook_configs:
-      - url: https://pager.example.com/pipeline
   - name: telemetry-owners
-    webhook_configs:
-      - url: https://pager.example.com/telemetry
+    # webhook_configs:
+    #   - url: https://pager.example.com/telemetry

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from deploy.grafana.panels import dashboard, heat_map, lines, stat, table, variable
+from deploy.grafana.panels import dashboard, heat_map, lines, lines_in_band, stat, table, variable
 
 FOLDER = Path(__file__).parent / "dashboards"
 CAPPED = " Covers the streams that have series of their own."
@@ -52,7 +52,7 @@ def fleet():
         stat("Samples a second", "Samples that got a prediction.", rate("vffm_samples_total")),
         stat(
             "Critical episodes",
-            "Open now. The table below names their streams.",
+            "Open now. The tables below name their streams.",
             total("vffm_open_episodes", match=',severity="critical"'),
             worrying=1,
         ),
@@ -68,10 +68,25 @@ def fleet():
             worrying=1,
         ),
         table(
-            "Open episodes",
-            "What is wrong now. Click a stream to see it; the alerts topic has the cause." + CAPPED,
-            "max by (stream, kind, severity) (vffm_stream_episode_open{SCOPE})",
+            "Open incidents",
+            "A row for each machine or service that has a lasting fault, with the number of its "
+            "episodes that page. `vffm alerts list` ranks its sensors.",
+            "count by (asset, vffm_incident) "
+            "(max by (asset, vffm_incident, stream, kind) (vffm_page_reading{SCOPE}))",
+            "episodes",
         ),
+        table(
+            "Open episodes",
+            "All that page, and the brief or muted ones of streams that have series. Click a "
+            "stream to see it.",
+            "max by (asset, stream, kind, severity) (vffm_page_reading{SCOPE} "
+            "or on (stream, kind) vffm_stream_episode_open{SCOPE})",
+        ),
+        lines(
+            "Episodes that page",
+            "Those that have lasted, on streams that are live and not muted.",
+            {"{{severity}}": total("vffm_pages", "severity")},
+        ).min(0),
         lines(
             "Alerts a minute",
             "Episodes that opened or grew to critical. Many at once suggest a common cause.",
@@ -87,15 +102,13 @@ def fleet():
             "A line that never returns to zero is a fault that nobody has mended, or a stream that "
             "was switched off.",
             {"{{kind}}": total("vffm_open_episodes", "kind")},
-            min=0,
-        ),
+        ).min(0),
         lines(
             "Outliers among samples",
             "Normally well under 1%. A peak is a burst of spikes or the start of a new regime.",
             {"outliers": f"{rate('vffm_outliers_total')} / {rate('vffm_samples_total')}"},
             "percentunit",
-            min=0,
-        ),
+        ).min(0),
         heat_map(
             "Error against the last value, all streams",
             "Each cell counts streams. Below 1 a model beats repeating the last value; about 1 is "
@@ -131,8 +144,7 @@ def forgetting():
             "returns to its ceiling." + CAPPED,
             {"{{stream}}": f"{LOWEST} and bottomk(10, {lowest_in_range})"},
             "none",
-            decimals=3,
-        ),
+        ).decimals(3),
         table(
             "Shortest memories now",
             "How many samples each model rests on. Short means that it is new, or has just let go "
@@ -143,22 +155,35 @@ def forgetting():
         ),
         lines(
             "Regime changes a minute",
-            "A model has accepted a new regime. Compare peaks with deployments and repairs.",
+            "A stream has moved to a new level. Compare peaks with deployments and repairs.",
             {"{{severity}}": a_minute("vffm_alerts_total", "severity", f'{change},state="firing"')},
             bars=True,
         ),
         lines(
-            "Streams adapting",
-            "Streams with an open change episode. It ends when the model has settled.",
+            "Streams at a new level",
+            "Streams with an open change episode. It ends when the stream is back at normal, or "
+            "the new level is accepted.",
             {"streams": total("vffm_open_episodes", match=change)},
-            min=0,
-        ),
+        ).min(0),
     ]
 
 
 def stream():
     bound = 'max by (bound) (vffm_forgetting_factor_bound{job="$job"})'
     return [
+        lines_in_band(
+            "Reading, prediction and normal",
+            "The prediction follows the stream, and 99% of readings should fall in its shaded "
+            "band. Normal does not follow a fault: a lasting gap to it is one. Only the latest "
+            "sample at each scrape is shown.",
+            {
+                "reading": of_stream("vffm_target"),
+                "prediction": of_stream("vffm_prediction"),
+                "normal": of_stream("vffm_normal"),
+            },
+            of_stream("vffm_prediction_lower"),
+            of_stream("vffm_prediction_upper"),
+        ),
         stat(
             "Warm-up",
             "At 100% the model predicts and alerts.",
@@ -194,14 +219,12 @@ def stream():
             "few samples to be scraped: the lowest line keeps those dips.",
             {"lowest": LOWEST, "λ": of_stream("vffm_forgetting_factor"), "{{bound}}": bound},
             "none",
-            decimals=3,
-        ),
+        ).decimals(3),
         lines(
             "Effective memory",
             "How many samples the model rests on. It falls with λ, and grows back slowly.",
             {"samples": of_stream("vffm_effective_memory_samples")},
-            min=0,
-        ),
+        ).min(0),
         lines(
             "Errors and noise",
             "In the target's units. σ̂ ignores outliers: RMSE far above it means spikes, and all "
@@ -211,23 +234,20 @@ def stream():
                 "MAE": of_stream("vffm_error_mae"),
                 "RMSE": of_stream("vffm_error_rmse"),
             },
-            min=0,
-        ),
+        ).min(0),
         lines(
             "Error against the last value",
             "Below the dashed line the model beats repeating the last value. A bump after a regime "
             "change is normal.",
             {"ratio": of_stream("vffm_error_ratio")},
             mark=1,
-            min=0,
-        ),
+        ).min(0),
         lines(
             "Outliers among recent samples",
             "Each outlier lifts the line, which then decays.",
             {"outliers": of_stream("vffm_outlier_ratio")},
             "percentunit",
-            min=0,
-        ),
+        ).min(0),
         lines(
             "Episodes",
             "A bar for each scrape at which an episode was open; empty is good. Episodes between "
@@ -237,9 +257,9 @@ def stream():
                 "(max_over_time(vffm_stream_episode_open{SCOPE}[$__interval]))"
             },
             bars=True,
-            min=0,
-            noValue="none",
-        ),
+        )
+        .min(0)
+        .no_value("none"),
     ]
 
 
@@ -283,15 +303,13 @@ def workers():
             "Uneven lines mean uneven keys or partitions.",
             {"{{instance}}": rate("vffm_samples_total", each)},
             width=8,
-            min=0,
-        ),
+        ).min(0),
         lines(
             "Lag by partition",
             "Flat is fine. If all lines rise, add workers; if one does, it has a hot key.",
             {"{{partition}}": "max by (partition) (vffm_lag_records{SCOPE})"},
             width=8,
-            min=0,
-        ),
+        ).min(0),
         lines(
             "Latency",
             "From a transaction's oldest record to its commit. It is high while catching up, and "
@@ -305,8 +323,7 @@ def workers():
             "A few aborts in a rebalance are routine. With steady aborts, read the worker's log.",
             {"commits": rate("vffm_commits_total"), "aborts": rate("vffm_aborts_total")},
             width=8,
-            min=0,
-        ),
+        ).min(0),
         lines(
             "Transaction time",
             "About half a second at full load. Much longer means a slow broker.",
@@ -320,9 +337,9 @@ def workers():
             {"{{partition}}": "min by (partition) (vffm_restore_ratio{SCOPE})"},
             "percentunit",
             width=8,
-            min=0,
-            max=1,
-        ),
+        )
+        .min(0)
+        .max(1),
         lines(
             "Dead letters a minute",
             "Should be zero. Each letter's headers say what was wrong with it.",
@@ -340,8 +357,7 @@ def workers():
                 "labels that never came": a_minute("vffm_unanswered_samples_total"),
             },
             width=8,
-            min=0,
-        ),
+        ).min(0),
         lines(
             "Unusual input a second",
             "None of this is lost by mistake. Out of order suggests two producers for one key; "
@@ -352,16 +368,14 @@ def workers():
                 "skipped: {{reason}}": rate("vffm_skipped_records_total", "reason"),
             },
             width=8,
-            min=0,
-        ),
+        ).min(0),
         lines(
             "Cores",
             "A worker's loop uses one core. Near the dashed line, add workers.",
             {"{{instance}}": rate("process_cpu_seconds_total", each)},
             width=8,
             mark=1,
-            min=0,
-        ),
+        ).min(0),
         lines(
             "Memory",
             "It grows with streams, not with samples. limits.memory_mb bounds the state.",
@@ -371,14 +385,29 @@ def workers():
             },
             "bytes",
             width=8,
-            min=0,
-        ),
+        ).min(0),
         table(
             "Versions",
             "They differ only during an upgrade.",
             "max by (instance, version, python, librdkafka) (vffm_build_info{SCOPE})",
             width=8,
         ),
+        lines(
+            "Delivery to Alertmanager",
+            "Time since each Alertmanager last had every page. Above the dashed line it is dead "
+            "or slow. Empty unless alertmanager.urls is set.",
+            {"{{alertmanager}}": "max by (alertmanager) (vffm_alertmanager_lag_seconds{SCOPE})"},
+            "s",
+            mark=60,
+        ).min(0),
+        lines(
+            "Alerts delivered a minute",
+            "Each open page is repeated twice a minute. Failed requests are tried again.",
+            {
+                "delivered": a_minute("vffm_alertmanager_sent_total"),
+                "failed requests": a_minute("vffm_alertmanager_failures_total"),
+            },
+        ).min(0),
     ]
 
 

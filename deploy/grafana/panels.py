@@ -1,138 +1,161 @@
-"""Grafana's JSON model, as far as the dashboards need it.
+"""The kinds of panel that the dashboards use, made with Grafana's own builders.
 
 A query is written without its scope: `dashboard` puts that wherever the query has `{SCOPE`.
 """
 
+import json
 from string import ascii_uppercase
 
-SOURCE = {"type": "prometheus", "uid": "${source}"}
-_COLUMNS = 24
+from grafana_foundation_sdk.builders import common, heatmap, prometheus, timeseries
+from grafana_foundation_sdk.builders import dashboard as board
+from grafana_foundation_sdk.builders.stat import Panel as StatPanel
+from grafana_foundation_sdk.builders.table import Panel as TablePanel
+from grafana_foundation_sdk.cog.encoder import JSONEncoder
+from grafana_foundation_sdk.models import common as style
+from grafana_foundation_sdk.models import dashboard as model
+from grafana_foundation_sdk.models.heatmap import HeatmapColorMode
+from grafana_foundation_sdk.models.prometheus import PromQueryFormat
+
+_SOURCE = model.DataSourceRef("prometheus", "${source}")
 _STREAM_PAGE = (
     "/d/vffm-stream?${source:queryparam}&${job:queryparam}&${__url_time_range}&var-stream="
 )
-_LAST = {"calcs": ["lastNotNull"], "values": False}
 
 
 def stat(title, how_to_read, query, unit="short", worrying=None):
-    steps = [{"color": "green" if worrying else "text", "value": None}]
-    steps += [{"color": "orange", "value": worrying}] if worrying else []
-    return _panel(
-        "stat", title, how_to_read, (4, 4),
-        [{"expr": query, "instant": True, "range": False}],
-        {"unit": unit, "thresholds": {"mode": "absolute", "steps": steps}},
-        {"reduceOptions": _LAST, "colorMode": "value", "graphMode": "none"},
-    )  # fmt: skip
+    return (
+        _panel(StatPanel(), title, how_to_read, [_query(query).instant()], width=4, height=4)
+        .unit(unit)
+        .thresholds(_thresholds("green" if worrying else "text", worrying))
+        .reduce_options(common.ReduceDataOptions().calcs(["lastNotNull"]).values(False))
+        .graph_mode(style.BigValueGraphMode.NONE)
+    )
 
 
-def lines(title, how_to_read, queries, unit="short", *, width=12, bars=False, mark=None, **field):
+def lines(title, how_to_read, queries, unit="short", *, width=12, bars=False, mark=None):
     """`queries` go by their legends. `mark` is the height of a dashed line."""
-    custom = {"drawStyle": "line", "showPoints": "auto"}
+    targets = [_query(query).range().legend_format(legend) for legend, query in queries.items()]
+    tooltip = common.VizTooltipOptions().mode(style.TooltipDisplayMode.MULTI)
+    panel = (
+        _panel(timeseries.Panel(), title, how_to_read, targets, width)
+        .unit(unit)
+        .color_scheme(board.FieldColor().mode(model.FieldColorModeId.PALETTE_CLASSIC))
+        .legend(common.VizLegendOptions().show_legend(True))
+        .tooltip(tooltip.sort(style.SortOrder.DESCENDING))
+    )
     if bars:
-        custom = {"drawStyle": "bars", "fillOpacity": 80, "stacking": {"mode": "normal"}}
+        panel.draw_style(style.GraphDrawStyle.BARS).fill_opacity(80)
+        panel.stacking(common.StackingConfig().mode(style.StackingMode.NORMAL))
     if mark is not None:
-        custom["thresholdsStyle"] = {"mode": "dashed"}
-        steps = [{"color": "transparent", "value": None}, {"color": "orange", "value": mark}]
-        field["thresholds"] = {"mode": "absolute", "steps": steps}
+        dashed = common.GraphThresholdsStyleConfig().mode(style.GraphThresholdsStyleMode.DASHED)
+        panel.thresholds(_thresholds("transparent", mark)).thresholds_style(dashed)
     if "{{stream}}" in queries:
-        field["links"] = [_stream_link("__field.labels.stream")]
-    return _panel(
-        "timeseries", title, how_to_read, (width, 8),
-        [{"expr": query, "legendFormat": legend} for legend, query in queries.items()],
-        {"unit": unit, "color": {"mode": "palette-classic"}, "custom": custom, **field},
-        {
-            "legend": {"showLegend": True, "displayMode": "list", "placement": "bottom"},
-            "tooltip": {"mode": "multi", "sort": "desc"},
-        },
-    )  # fmt: skip
+        panel.data_links([_stream_link("__field.labels.stream")])
+    return panel
+
+
+def lines_in_band(title, how_to_read, queries, lower, upper):
+    panel = lines(title, how_to_read, queries | {"lower": lower, "upper": upper}, "none", width=24)
+    edge = {"custom.lineWidth": 0, "color": {"mode": "fixed", "fixedColor": "blue"}}
+    fill = {"custom.fillBelowTo": "lower", "custom.fillOpacity": 15}
+    return (
+        panel.height(10)
+        .override_by_name("lower", _properties(edge))
+        .override_by_name("upper", _properties(edge | fill))
+    )
 
 
 def heat_map(title, how_to_read, buckets, width=12):
-    return _panel(
-        "heatmap", title, how_to_read, (width, 8),
-        [{"expr": buckets, "format": "heatmap", "legendFormat": "{{le}}"}],
-        {},
-        {
-            "calculate": False,
-            "rowsFrame": {"layout": "le", "value": "streams"},
-            "filterValues": {"le": 0.5},
-            # In this scheme one stream still shows beside thousands.
-            "color": {"mode": "scheme", "scheme": "Spectral", "steps": 64},
-            "tooltip": {"mode": "single"},
-        },
-    )  # fmt: skip
+    query = _query(buckets).range().format(PromQueryFormat.HEATMAP).legend_format("{{le}}")
+    # In this scheme one stream still shows beside thousands.
+    colors = heatmap.HeatmapColorOptions().mode(HeatmapColorMode.SCHEME).scheme("Spectral")
+    return (
+        _panel(heatmap.Panel(), title, how_to_read, [query], width)
+        .calculate(False)
+        .rows_frame(
+            heatmap.RowsHeatmapOptions().layout(style.HeatmapCellLayout.LE).value("streams")
+        )
+        .filter_values(heatmap.FilterValueRange().le(0.5))
+        .color(colors.steps(64))
+        .mode(style.TooltipDisplayMode.SINGLE)
+    )
 
 
-def table(title, how_to_read, query, value=None, unit="short", *, width=12, lowest_first=False):
+def table(title, how_to_read, query, value=None, *, width=12, lowest_first=False):
     """A row for each series, with a column named `value` unless that is None."""
-    panel = _panel(
-        "table", title, how_to_read, (width, 8),
-        [{"expr": query, "format": "table", "instant": True, "range": False}],
-        {"unit": unit, "noValue": "none"},
-        {"sortBy": [{"displayName": value, "desc": not lowest_first}] if value else []},
-    )  # fmt: skip
     columns = {
         "excludeByName": {"Time": True, "Value": value is None},
-        "renameByName": {"Value": value} if value else {},
+        "renameByName": {"vffm_incident": "incident"} | ({"Value": value} if value else {}),
     }
-    link = {"id": "links", "value": [_stream_link("__data.fields.stream")]}
-    panel["fieldConfig"]["overrides"] = [
-        {"matcher": {"id": "byName", "options": "stream"}, "properties": [link]}
-    ]
-    return panel | {"transformations": [{"id": "organize", "options": columns}]}
+    target = _query(query).instant().format(PromQueryFormat.TABLE)
+    link = _stream_link("__data.fields.stream").build()
+    panel = (
+        _panel(TablePanel(), title, how_to_read, [target], width)
+        .unit("short")
+        .no_value("none")
+        .with_transformation(model.DataTransformerConfig("organize", options=columns))
+        .override_by_name("stream", _properties({"links": [link]}))
+    )
+    if value:
+        panel.sort_by([common.TableSortByFieldState().display_name(value).desc(not lowest_first)])
+    return panel
 
 
 def variable(name, label, series, *, several=False):
-    return {
-        "type": "query",
-        "name": name,
-        "label": label,
-        "datasource": SOURCE,
-        "query": f"label_values({series}, {name})",
-        "refresh": 2,
-        "sort": 7,
-        **({"multi": True, "includeAll": True, "allValue": ".*"} if several else {}),
-    }
+    made = (
+        board.QueryVariable(name)
+        .label(label)
+        .datasource(_SOURCE)
+        .query(f"label_values({series}, {name})")
+        .refresh(model.VariableRefresh.ON_TIME_RANGE_CHANGED)
+        .sort(model.VariableSort.NATURAL_ASC)
+    )
+    return made.multi(True).include_all(True).all_value(".*") if several else made
 
 
 def dashboard(name, title, panels, scope='job="$job"', variables=()):
-    """Panels flow from left to right, and must fill their rows."""
-    x = y = 0
+    """Its JSON, as a dict. Panels flow from left to right, and must fill their rows."""
+    source = board.DatasourceVariable("source").label("Source").type("prometheus")
+    others = board.DashboardLink("vffm").type(model.DashboardLinkType.DASHBOARDS).tags(["vffm"])
+    made = (
+        board.Dashboard(f"vffm: {title}")
+        .uid(f"vffm-{name}")
+        .tags(["vffm"])
+        .time("now-1h", "now")
+        .refresh("30s")
+        .tooltip(model.DashboardCursorSync.CROSSHAIR)
+        .link(others.keep_time(True).include_vars(True))
+        .variables([source, variable("job", "Application", "vffm_build_info"), *variables])
+    )
     for number, panel in enumerate(panels, 1):
-        panel["id"], size = number, panel["gridPos"]
-        size |= {"x": x, "y": y}
-        x = (x + size["w"]) % _COLUMNS
-        y += 0 if x else size["h"]
-        for target in panel["targets"]:
-            target["expr"] = target["expr"].replace("{SCOPE", "{" + scope)
-    source = {"type": "datasource", "name": "source", "label": "Source", "query": "prometheus"}
-    job = variable("job", "Application", "vffm_build_info")
-    others = {"type": "dashboards", "tags": ["vffm"], "keepTime": True, "includeVars": True}
-    return {
-        "uid": f"vffm-{name}",
-        "title": f"vffm: {title}",
-        "tags": ["vffm"],
-        "schemaVersion": 41,
-        "time": {"from": "now-1h", "to": "now"},
-        "refresh": "30s",
-        "graphTooltip": 1,
-        "links": [others],
-        "templating": {"list": [source, job, *variables]},
-        "panels": panels,
-    }
+        for target in panel.build().targets:
+            target.expr = target.expr.replace("{SCOPE", "{" + scope)
+        made.with_panel(panel.id(number))
+    return json.loads(JSONEncoder().encode(made.build()))
 
 
-def _panel(kind, title, description, size, targets, field, options):
-    return {
-        "type": kind,
-        "title": title,
-        "description": description,
-        "gridPos": dict(zip("wh", size, strict=True)),
-        "datasource": SOURCE,
-        "targets": [{"refId": ascii_uppercase[i], **target} for i, target in enumerate(targets)],
-        "fieldConfig": {"defaults": field, "overrides": []},
-        "options": options,
-    }
+def _panel(builder, title, description, queries, width, height=8):
+    for letter, query in zip(ascii_uppercase, queries, strict=False):
+        builder.with_target(query.ref_id(letter))
+    return (
+        builder.title(title).description(description).datasource(_SOURCE).span(width).height(height)
+    )
+
+
+def _query(text):
+    return prometheus.Dataquery().expr(text)
+
+
+def _thresholds(usual_color, worrying):
+    steps = [model.Threshold(None, usual_color)]
+    steps += [model.Threshold(worrying, "orange")] if worrying else []
+    return board.ThresholdsConfig().mode(model.ThresholdsMode.ABSOLUTE).steps(steps)
+
+
+def _properties(values):
+    return [model.DynamicConfigValue(name, value) for name, value in values.items()]
 
 
 def _stream_link(name):
-    return {"title": "This stream in detail", "url": f"{_STREAM_PAGE}${{{name}:percentencode}}"}
+    url = f"{_STREAM_PAGE}${{{name}:percentencode}}"
+    return board.DashboardLink("This stream in detail").url(url)

@@ -14,9 +14,7 @@ scrape_configs:
         port: 9464
         refresh_interval: 15s
 
-# To be notified, run an Alertmanager with ../alertmanager/alertmanager.yml and add:
-#
-# alerting:
-#   alertmanagers:
-#     - static_configs:
-#         - targets: [alertmanager:9093]
+alerting:
+  alertmanagers:
+    - static_configs:
+        - targets: [alertmanager:9093]

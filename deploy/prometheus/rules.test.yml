@@ -180,29 +180,84 @@ tests:
           - {labels: '{alertname="VffmWorseThanLastValue",stream="fast"}', value: 1}
           - {labels: '{alertname="VffmWorseThanLastValue",stream="slow"}', value: 1}
 
-  - name: a critical episode outlasts a rebalance, and another is beyond the cap
+  - name: a page has the stream's labels and reading, outlasts a rebalance, and ends
     interval: 1m
     input_series:
-      - *up
-      - {series: 'vffm_stream_episode_open{job="vffm",instance="a",stream="pump",kind="outlier",severity="critical"}', values: 1x5 stale}
-      - {series: 'vffm_stream_episode_open{job="vffm",instance="b",stream="pump",kind="outlier",severity="critical"}', values: _x7 1x5}
-      - {series: 'vffm_open_episodes{job="vffm",instance="b",kind="outlier",severity="critical"}', values: 0x6 1x5}
-      - {series: 'vffm_open_episodes{job="vffm",instance="b",kind="stuck",severity="critical"}', values: 2x12}
-    promql_expr_test:
-      - &episodes
-        expr: *firing
-        eval_time: 6m
-        exp_samples:
-          - {labels: '{alertname="VffmCriticalEpisode",stream="pump",kind="outlier"}', value: 1}
-          - {labels: '{alertname="VffmCriticalEpisode",kind="stuck"}', value: 1}
-      - {<<: *episodes, eval_time: 8m}
+      - {series: 'up{job="vffm",instance="a",pod="vffm-0"}', values: 1x20}
+      - {series: 'up{job="vffm",instance="b",pod="vffm-1"}', values: 1x20}
+      - {series: 'vffm_page_reading{job="vffm",instance="a",pod="vffm-0",exported_instance="db-1",exported_job="node",team="red",stream="load",kind="drift",severity="critical"}', values: _ 500.5x4 stale}
+      - {series: 'vffm_page_reading{job="vffm",instance="b",pod="vffm-1",exported_instance="db-1",exported_job="node",team="red",stream="load",kind="drift",severity="critical"}', values: _x8 500.5x3 stale}
+    alert_rule_test:
+      - &page
+        alertname: VffmCriticalEpisode
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {vffm_application: vffm, job: node, instance: db-1, team: red, stream: load, kind: drift, severity: critical}
+            exp_annotations:
+              summary: load has a critical drift episode, and read 500.5.
+              runbook: docs/paging.md#drift
+      - {<<: *page, eval_time: 7m}
+      - {<<: *page, eval_time: 9m}
+      - {<<: *page, eval_time: 15m, exp_alerts: []}
 
-  - name: a brief critical episode and a long warning page nobody
+  - name: a silent pod keeps its own pod label, whether or not the worker's target has one
     interval: 1m
     input_series:
       - *up
-      - {series: 'vffm_stream_episode_open{job="vffm",instance="a",stream="pump",kind="outlier",severity="critical"}', values: _x3 1 stale}
-      - {series: 'vffm_stream_episode_open{job="vffm",instance="a",stream="fan",kind="change",severity="warning"}', values: 1x120}
-      - {series: 'vffm_open_episodes{job="vffm",instance="a",kind="outlier",severity="critical"}', values: 0x2 1 0x120}
+      - {series: 'up{job="vffm",instance="b",pod="vffm-1"}', values: 1x5}
+      - {series: 'vffm_page_reading{job="vffm",instance="a",pod="web-1",stream="one",kind="silent",severity="critical"}', values: NaN NaN NaN}
+      - {series: 'vffm_page_reading{job="vffm",instance="b",pod="vffm-1",exported_pod="web-2",stream="two",kind="silent",severity="critical"}', values: NaN NaN NaN}
+    alert_rule_test:
+      - alertname: VffmCriticalEpisode
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {vffm_application: vffm, job: vffm, pod: web-1, stream: one, kind: silent, severity: critical}
+            exp_annotations: {summary: one has a critical silent episode., runbook: "docs/paging.md#silent"}
+          - exp_labels: {vffm_application: vffm, job: vffm, pod: web-2, stream: two, kind: silent, severity: critical}
+            exp_annotations: {summary: two has a critical silent episode., runbook: "docs/paging.md#silent"}
+
+  - name: a warning that grows to critical leaves no twin, and pages beyond the cap are counted
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'vffm_page_reading{job="vffm",instance="a",stream="fan",kind="outlier",severity="warning"}', values: 7x3 stale}
+      - {series: 'vffm_page_reading{job="vffm",instance="a",stream="fan",kind="change",severity="critical"}', values: _x4 9x3}
+      - {series: 'vffm_unlisted_pages{job="vffm",instance="a",severity="critical"}', values: 0x3 66x3}
+    promql_expr_test:
+      - expr: *ever
+        eval_time: 3m
+        exp_samples:
+          - {labels: '{alertname="VffmWarningEpisode",stream="fan",kind="outlier"}', value: 1}
+      - expr: *firing
+        eval_time: 4m
+        exp_samples:
+          - {labels: '{alertname="VffmCriticalEpisode",vffm_application="vffm",stream="fan",kind="change"}', value: 1}
+          - {labels: '{alertname="VffmUnlistedPages"}', value: 1}
+
+  - name: an episode that the worker does not page for, or sends itself, fires no rule
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'up{job="vffm",instance="b"}', values: 1x120}
+      - {series: 'vffm_stream_episode_open{job="vffm",instance="a",stream="pump",kind="outlier",severity="critical"}', values: 1x120}
+      - {series: 'vffm_open_episodes{job="vffm",instance="a",kind="outlier",severity="critical"}', values: 1x120}
+      - {series: 'vffm_page_reading{job="vffm",instance="b",stream="fan",kind="change",severity="critical"}', values: 9x120}
+      - {series: 'vffm_unlisted_pages{job="vffm",instance="b",severity="critical"}', values: 5x120}
+      - {series: 'vffm_alertmanager_up{job="vffm",instance="b",alertmanager="x"}', values: 1x50 0 1x70}
+      - {series: 'vffm_alertmanager_lag_seconds{job="vffm",instance="b",alertmanager="x"}', values: 20x50 80 20x70}
     promql_expr_test:
       - *quiet
+
+  - name: one worker reaches no Alertmanager, and another reaches one of two
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'vffm_alertmanager_lag_seconds{job="vffm",instance="a",alertmanager="x"}', values: 0+60x10}
+      - {series: 'vffm_alertmanager_lag_seconds{job="vffm",instance="b",alertmanager="y"}', values: 0+60x10}
+      - {series: 'vffm_alertmanager_lag_seconds{job="vffm",instance="b",alertmanager="z"}', values: 20x10}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="VffmPagesUndelivered",instance="a"}', value: 1}
+          - {labels: '{alertname="VffmAlertmanagerBehind",alertmanager="y"}', value: 1}

@@ -1,4 +1,4 @@
-# Each rule has a runbook entry in docs/monitoring.md, and tests in rules.test.yml.
+# Each rule links to its runbook, and has tests in rules.test.yml.
 groups:
   - name: vffm-workers
     rules:
@@ -32,6 +32,27 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} gets no answer from Kafka, or cannot join its group."
           runbook: docs/monitoring.md#vffmbrokerunreachable
+
+      # Critical only if none of the worker's Alertmanagers gets its pages.
+      - alert: VffmPagesUndelivered
+        expr: min by (job, instance) (vffm_alertmanager_lag_seconds) > 60
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot deliver its pages to any Alertmanager."
+          runbook: docs/monitoring.md#vffmpagesundelivered
+
+      - alert: VffmAlertmanagerBehind
+        expr: |
+          max by (job, alertmanager) (
+            vffm_alertmanager_lag_seconds > 60
+            and on (job, instance) vffm_alertmanager_lag_seconds <= 60
+          )
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.alertmanager }} is dead or slow; another one gets the pages."
+          runbook: docs/monitoring.md#vffmalertmanagerbehind
 
       - alert: VffmRestoreStuck
         expr: vffm_restore_ratio < 1 and changes(vffm_restore_ratio[5m]) == 0
@@ -144,16 +165,66 @@ groups:
           summary: The last value forecasts {{ $labels.stream }} better than its model does.
           runbook: docs/monitoring.md#vffmworsethanlastvalue
 
+  # The worker decides which episodes page; see docs/paging.md. These rules pass them on, unless
+  # that worker sends them to Alertmanager itself.
   - name: vffm-episodes
     rules:
-      # The window bridges a rebalance. The second clause is for streams beyond the cap on series.
-      - alert: VffmCriticalEpisode
+      # Without the labels that name the worker, so that a page stays the same in a rebalance. A
+      # `pod` label that `up` lacks is the stream's own.
+      - record: vffm:page_reading:of_any_worker
         expr: |
-          max by (job, stream, kind) (max_over_time(vffm_stream_episode_open{severity="critical"}[2m]))
-          or on (job, kind)
-          sum by (job, kind) (max_over_time(vffm_open_episodes{severity="critical"}[2m])) > 0
-        for: 3m
-        labels: {severity: critical}
+          max without (instance, pod) (
+            vffm_page_reading and on (job, instance, pod) up
+            unless on (job, instance) vffm_alertmanager_up
+          )
+          or max without (instance) (
+            vffm_page_reading unless on (job, instance, pod) up
+            unless on (job, instance) vffm_alertmanager_up
+          )
+
+      # Prometheus renames a stream's label if the worker's target has one of that name. Undo that.
+      - record: vffm:page_reading:own_labels
+        expr: |
+          max without (exported_job, exported_instance, exported_namespace, exported_pod, exported_container, exported_service) (
+            label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(label_replace(
+              vffm:page_reading:of_any_worker,
+              "vffm_application", "$1", "job", "(.+)"),
+              "job", "$1", "exported_job", "(.+)"),
+              "instance", "$1", "exported_instance", "(.+)"),
+              "namespace", "$1", "exported_namespace", "(.+)"),
+              "pod", "$1", "exported_pod", "(.+)"),
+              "container", "$1", "exported_container", "(.+)"),
+              "service", "$1", "exported_service", "(.+)")
+          )
+
+      # A stream's last pages are held for 3 minutes, in case its partition is only moving to
+      # another worker. A page that has a successor, as when a warning grows, ends at once.
+      - record: vffm:page_reading:held
+        expr: |
+          vffm:page_reading:own_labels
+          or (
+            vffm:page_reading:held
+            unless on (vffm_application, stream) vffm:page_reading:own_labels
+            and on (vffm_application, stream) count_over_time(vffm:page_reading:own_labels[3m])
+          )
+
+      - alert: VffmCriticalEpisode
+        expr: vffm:page_reading:held{severity="critical"}
+        annotations: &episode
+          summary: >-
+            {{ $labels.stream }} has a {{ $labels.severity }} {{ $labels.kind }} episode
+            {{- if ne $labels.kind "silent" }}, and read {{ printf "%.6g" $value }}{{ end }}.
+          runbook: docs/paging.md#{{ $labels.kind }}
+
+      - alert: VffmWarningEpisode
+        expr: vffm:page_reading:held{severity="warning"}
+        annotations: *episode
+
+      - alert: VffmUnlistedPages
+        expr: |
+          sum by (job, severity) (
+            vffm_unlisted_pages > 0 unless on (job, instance) vffm_alertmanager_up
+          )
         annotations:
-          summary: A critical {{ $labels.kind }} episode is open on {{ or $labels.stream "a stream" }}.
-          runbook: docs/monitoring.md#vffmcriticalepisode
+          summary: "{{ $value }} more {{ $labels.severity }} episodes are open than can be listed."
+          runbook: docs/monitoring.md#vffmunlistedpages

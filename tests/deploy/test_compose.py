@@ -51,6 +51,16 @@ def test_the_services_agree_on_addresses_and_the_topic(services, settings_from):
     assert (discovery["names"], discovery["port"]) == (["worker"], settings.http.port)
 
 
+def test_the_workers_and_prometheus_send_to_the_same_alertmanager(services, settings_from):
+    [port] = services["alertmanager"]["ports"]
+    address = f"alertmanager:{port['target']}"
+    assert settings_from(services["worker"]["environment"]).alertmanager.urls == [
+        f"http://{address}"
+    ]
+    alerting = yaml.safe_load((ROOT / "deploy/prometheus/prometheus.yml").read_text())["alerting"]
+    assert alerting == {"alertmanagers": [{"static_configs": [{"targets": [address]}]}]}
+
+
 def test_grafana_finds_its_files_where_they_are_mounted(services):
     def on_host(path):
         [found] = (
