@@ -6,7 +6,7 @@ from itertools import chain
 import msgspec
 import numpy as np
 
-from vffm_worker.formats.samples import Floats, Ints, Layout, Samples, Treatment, filled, pad
+from vffm_worker.formats.samples import Floats, Ints, Layout, Pairs, Samples, Treatment, filled, pad
 
 PIECE_BYTES = 900_000
 """With its envelope, a piece stays under Kafka's default limit of 1 MB for a record."""
@@ -33,6 +33,8 @@ class Packed(msgspec.Struct, array_like=True, gc=False):
     treatments: dict[int, Treatment]
     keys: list[bytes | None]
     values: list[bytes | None]
+    labels: dict[str, Pairs] = {}
+    modes: dict[int, Pairs] = {}
 
 
 def pack(samples: Samples, *, originals: bool) -> Iterator[msgspec.Raw]:
@@ -50,12 +52,16 @@ def pack(samples: Samples, *, originals: bool) -> Iterator[msgspec.Raw]:
         treatments=samples.treatments,
         keys=samples.keys if originals else [],
         values=samples.values if originals else [],
+        labels=samples.labels,
+        modes=samples.modes,
     )
     piece = msgspec.msgpack.encode(packed)
     if len(piece) <= PIECE_BYTES:
         yield msgspec.Raw(piece)
-    elif len(samples) == 1:
+    elif len(samples) == 1 and originals:
         yield from pack(samples, originals=False)
+    elif len(samples) == 1:
+        raise ValueError(f"a sample of {len(piece)} bytes is past the limits of the input")
     else:
         for half in np.array_split(np.arange(len(samples)), 2):
             yield from pack(samples.take(half), originals=originals)
@@ -89,6 +95,12 @@ def unpack(pieces: Sequence[Packed]) -> Samples:
         },
         keys=list(chain.from_iterable(p.keys or [None] * len(p.streams) for p in kept)),
         values=list(chain.from_iterable(p.values or [None] * len(p.streams) for p in kept)),
+        labels={name: pairs for piece in pieces for name, pairs in piece.labels.items()},
+        modes={
+            first + row: pairs
+            for first, piece in zip(first_row, pieces, strict=True)
+            for row, pairs in piece.modes.items()
+        },
     )
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
-from vffm_worker.formats.samples import NO_TIME, Ints, Sample
+from vffm_worker.formats.samples import NO_TIME, Ints, Sample, Treatment
 
 Kind = Literal["outlier", "change", "drift", "stuck", "silent"]
 Resolution = Literal["recovered", "adapted", "accepted", "withdrawn"]
@@ -101,13 +101,16 @@ def position_ids(
     return [f"{p}-{offset}-{part}" if part else f"{p}-{offset}" for p, offset, part in places]
 
 
-def encode_sample(sample: Sample) -> bytes:
-    """The sample in vffm's own input format."""
-    fields = {
-        "timestamp": rfc3339(sample.time),
-        "features": sample.features,
-        "target": sample.target,
+def encode_sample(sample: Sample, *, with_target: bool = True) -> bytes:
+    """The sample in vffm's own input format. With several targets, they are among its features."""
+    treatment = sample.treatment or Treatment()
+    fields: dict[str, object] = {"timestamp": rfc3339(sample.time), "features": sample.features}
+    if with_target and not treatment.context:
+        fields["target"] = sample.target
+    optional = {
+        "id": treatment.id,
+        "labels": dict(sample.labels) or None,
+        "modes": dict(sample.modes) or None,
+        "max_age": treatment.max_age,
     }
-    if sample.treatment and sample.treatment.id is not None:
-        fields["id"] = sample.treatment.id
-    return encode(fields)
+    return encode(fields | {name: value for name, value in optional.items() if value is not None})

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from vffm_worker.formats.samples import Sample
+
 
 class Reason(StrEnum):
     """The `reason` label of `vffm_dead_letters_total`."""
@@ -18,6 +20,7 @@ class Reason(StrEnum):
     TOO_MANY_STREAMS = "too_many_streams"
     UNKNOWN_ID = "unknown_id"
     UNKNOWN_SCHEMA = "unknown_schema"
+    UNPROCESSABLE = "unprocessable"
 
 
 class Skip(StrEnum):
@@ -25,6 +28,7 @@ class Skip(StrEnum):
 
     TOMBSTONE = "tombstone"
     FILTERED = "filtered"
+    UNSUPPORTED = "unsupported"
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +43,8 @@ class Reject:
     detail: str
     forwarded: bool = False
     """The place is in the repartition topic, not in the input."""
+    sample: Sample | None = None
+    """If a partition refused it: the sample that would do the refused part, and no more."""
 
 
 class BadSampleError(Exception):

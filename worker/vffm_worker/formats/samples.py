@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from math import nan
-from typing import Self
+from typing import Literal, Self
 
 import msgspec
 import numpy as np
@@ -46,6 +46,12 @@ class Treatment(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True
     """Set by the pipeline, for its replay: this sample may wait only in place of older ones."""
     retired: bool = False
     """A stale marker: the series has ended on purpose, and the sample holds no value."""
+    histogram: bytes | None = None
+    """Running totals behind the sample's one value, which becomes their mean or quantile."""
+    accumulate: Literal["set", "add", "count"] | None = None
+    """Its one value sets a level, is added to that level, or counts events."""
+    no_room: bool = False
+    """Set by the pipeline, for its replay: this sample may add no feature and no target."""
 
 
 class Sample(msgspec.Struct):

@@ -92,6 +92,5 @@ class Outcome:
         if value is None:
             # The record held other samples too, which a replay of it would repeat.
             key, value = sample.stream.encode(), encode_sample(sample)
-        self.rejects.append(
-            Reject(sample.partition, sample.offset, key, value, error.reason, error.detail)
-        )
+        where = sample.partition, sample.offset
+        self.rejects.append(Reject(*where, key, value, error.reason, error.detail, sample=sample))
