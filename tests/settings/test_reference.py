@@ -1,20 +1,24 @@
-"""docs/settings.md stays true."""
+"""The manual names every setting, and its example loads."""
 
 import re
 from pathlib import Path
 
 from vffm_worker.settings import Settings, load_settings
 
-PAGE = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
-ON_OTHER_PAGES = {"input", "model", "kafka"}
+DOCS = Path(__file__).parents[2] / "docs"
+PAGE = (DOCS / "settings.md").read_text()
 
 
-def test_every_setting_is_on_the_page():
+def test_every_setting_is_on_some_page():
+    manual = "".join(page.read_text() for page in DOCS.glob("*.md"))
+    missing = []
     for section, field in Settings.model_fields.items():
         inner = getattr(field.annotation, "model_fields", None)
-        if section not in ON_OTHER_PAGES:
-            for name in [f"{section}.{each}" for each in inner] if inner else [section]:
-                assert f"`{name}`" in PAGE
+        # The model's parameters have a test of their own, and librdkafka documents its properties.
+        if section not in ("model", "kafka"):
+            names = [f"{section}.{each}" for each in inner] if inner else [section]
+            missing += [name for name in names if not re.search(rf"`{name}\b", manual)]
+    assert missing == []
 
 
 def test_the_example_loads(tmp_path, monkeypatch):

@@ -19,6 +19,7 @@ def run(config: Config = None) -> None:
     from vffm_worker.kafka import clients, topics
     from vffm_worker.kafka.worker import Worker
     from vffm_worker.monitoring import Monitor, logs, serve
+    from vffm_worker.paging import deliver
     from vffm_worker.settings import load_settings
 
     settings = load_settings(config)
@@ -26,7 +27,7 @@ def run(config: Config = None) -> None:
     as_json = style == "json" or (style == "auto" and not sys.stderr.isatty())
     logs.configure(settings.log.level, as_json=as_json)
     monitor = Monitor(settings.metrics)
-    with serve(monitor, settings.http) as port:
+    with serve(monitor, settings.http) as port, deliver(monitor, settings):
         admin = clients.connect(settings)
         topology = topics.prepare(admin, settings.topics)
         worker = Worker(settings, topology, admin, monitor, f"{socket.gethostname()}-{port}")

@@ -75,6 +75,7 @@ class Worker:
     def _turn(self, survey: Survey) -> None:
         assignment = self._assignment
         self._monitor.beat()
+        self._monitor.review()
         self._transactions.poll()
         assignment.poll(self._settings.commit_interval)
         if answers := survey.poll():
@@ -163,6 +164,7 @@ class Worker:
             if findings.listened:
                 with self._monitor.lock:
                     task.listen(findings.listened, expiry or inf, time())
+        self._monitor.listened(findings.listened)
         for place in findings.expired:
             self._assignment.sources[place].committed = -1
         if monotonic() > self._purge_at:
