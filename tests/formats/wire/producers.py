@@ -41,7 +41,7 @@ def connect(payload, **schemas):
 
 def connect_decimal(unscaled, scale):
     schema = {"type": "bytes", "name": "org.apache.kafka.connect.data.Decimal"}
-    text = base64.b64encode(unscaled.to_bytes(4, signed=True)).decode()
+    text = base64.b64encode(unscaled.to_bytes(9, signed=True)).decode()
     return text, schema | {"parameters": {"scale": str(scale)}}
 
 
@@ -66,6 +66,10 @@ def gauge(name, *points):
 def total(name, *points, temporality=2, monotonic=True):
     kind = {"aggregationTemporality": temporality, "isMonotonic": monotonic}
     return {"name": name, "sum": {"dataPoints": points, **kind}}
+
+
+def histogram(name, *points, temporality=2, kind="histogram"):
+    return {"name": name, kind: {"dataPoints": points, "aggregationTemporality": temporality}}
 
 
 def resource(*metrics, labels=None, scope=""):
@@ -143,6 +147,20 @@ READING_PROTO = text_format.Parse(
     enum_type { name: "Mode" value { name: "AUTO" number: 0 } value { name: "HAND" number: 1 } }""",
     FileDescriptorProto(),
 )
+PROTO_TEXTS = {
+    "motor.proto": 'syntax = "proto3"; package plant; message Motor { int32 rpm = 1; }',
+    "reading.proto": """syntax = "proto3"; package plant;
+    import "motor.proto";
+    import "google/protobuf/timestamp.proto";
+    import "google/protobuf/wrappers.proto";
+    message Pump {
+      string unit = 1; google.protobuf.Timestamp ts = 2; double power_kw = 3;
+      optional double flow_m3h = 4; google.protobuf.DoubleValue heat = 5; Motor motor = 6;
+      Mode mode = 7; map<string, float> extra = 8; repeated Pump spares = 9;
+    }
+    message Hall { message Fan { float power_kw = 1; int64 ts = 2; } }
+    enum Mode { AUTO = 0; HAND = 1; }""",
+}
 _POOL = descriptor_pool.DescriptorPool()
 for _module in (timestamp_pb2, wrappers_pb2):
     _POOL.AddSerializedFile(_module.DESCRIPTOR.serialized_pb)

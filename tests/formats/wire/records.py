@@ -5,6 +5,10 @@ from math import isnan
 
 from confluent_kafka import Message
 from vffm_worker.formats.wire import Decoder, InputSettings
+from vffm_worker.pipeline import Outcome, Partition
+from vffm_worker.settings import Settings
+
+from tests.telemetry import published
 
 SECONDS = 1_772_442_000
 """2026-03-02T09:00:00Z"""
@@ -63,6 +67,17 @@ def refusal(*values, **options):
     assert len(decoded.samples) == 0
     [reject] = decoded.rejects
     return reject
+
+
+def learned(*values, **settings):
+    """The stream and target of each prediction, with one record in each batch."""
+    given = Settings.model_construct(input=InputSettings(**settings))
+    decoder, partition, outcome = Decoder(given.input, 1), Partition(given.policy), Outcome()
+    for each in batch(values):
+        decoded = decoder.decode([each], 0)
+        partition.process(decoded.samples, outcome)
+        assert decoded.rejects == outcome.rejects == []
+    return [(each["stream"], each["target"]) for each in published(outcome)[0]]
 
 
 def _or_none(number):

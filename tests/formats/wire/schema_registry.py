@@ -6,7 +6,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
-from tests.formats.wire.producers import AVRO_READING, MOTOR_PROTO, READING_PROTO
+from tests.formats.wire.producers import AVRO_READING, MOTOR_PROTO, PROTO_TEXTS, READING_PROTO
 
 AVRO_ID, PROTOBUF_ID, JSON_ID = 11, 12, 13
 
@@ -18,6 +18,8 @@ class SchemaRegistry(ThreadingHTTPServer):
         self.schemas = {}
         self.requests = []
         self.credentials = None
+        self.serializes = "always"
+        """Or "never", like older Redpanda, or "without references", like Karapace."""
         self.outage = None
         """A status and body to answer with instead."""
         self.answering = threading.Event()
@@ -51,12 +53,17 @@ class SchemaRegistry(ThreadingHTTPServer):
         if address.path not in self.schemas:
             return 404, json.dumps({"error_code": 40403, "message": "Schema not found"})
         kind, schema, references = self.schemas[address.path]
+        serialized = parse_qs(address.query).get("format") == ["serialized"]
+        if serialized and references and self.serializes == "without references":
+            return 500, json.dumps({"error_code": 500, "message": "Internal server error"})
         if kind != "PROTOBUF":
             text = json.dumps(schema)
-        elif parse_qs(address.query).get("format") == ["serialized"]:
+        elif isinstance(schema, str):
+            text = schema
+        elif serialized and self.serializes != "never":
             text = base64.b64encode(schema.SerializeToString()).decode()
         else:
-            text = 'syntax = "proto3";'
+            text = PROTO_TEXTS[schema.name]
         typed = {} if kind == "AVRO" else {"schemaType": kind}
         return 200, json.dumps({"schema": text, "references": references, **typed})
 

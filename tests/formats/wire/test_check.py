@@ -96,7 +96,8 @@ def test_odd_field_names_survive_as_toml():
     ("settings", "problem"),
     [
         ({"target": "kW"}, "no record gives a sample"),
-        ({"target": "kW", "where": "name=pump"}, "no sample has a target"),
+        ({"target": "kW", "features": "rpm"}, "no sample has a target"),
+        ({"target": "kw,amps"}, "no record has the target 'amps'"),
         ({"target": "kw", "features": "rmp"}, "no record has the feature 'rmp'"),
         ({"target": "kw", "stream": "host"}, "several series"),
     ],
@@ -140,3 +141,56 @@ def test_noise_gets_no_suggestion_and_an_empty_topic_no_problem():
     noise = explain(batch([b"hello"]), InputSettings(), 3)
     assert (noise.understood, noise.suggestion) == (False, None)
     assert explain([], InputSettings(), 3).understood
+
+
+def test_several_targets_are_shown_as_their_streams_with_labels_and_text():
+    records = batch(p.telegraf(at=i, kw=i, rpm=9, grade="A") for i in range(3))
+    seen = explain(records, InputSettings(format="telegraf", target="*", stream="unit"), 3)
+    assert (seen.problems, seen.samples, seen.labelled) == ([], 6, 6)
+    assert [(s.name, s.last_target, s.features, s.labels, s.texts) for s in seen.streams] == [
+        ("p17/kw", 2, ["rpm"], {"unit": "p17"}, ["grade"]),
+        ("p17/rpm", 9, ["kw"], {"unit": "p17"}, ["grade"]),
+    ]
+
+
+def test_metrics_that_are_passed_over_are_counted_and_named():
+    summary = {"name": "pause", "summary": {"dataPoints": [{"count": "3"}] * 2}}
+    records = batch([p.otlp("otlp_proto", p.resource(summary, p.gauge("kw", p.point(1.0))))])
+    among, wanted, left_out = (
+        explain(records, InputSettings(format="otlp_proto", **more), 3)
+        for more in ({}, {"target": "pause"}, {"where": "__name__!=pause"})
+    )
+    assert among.skipped == {Skip.UNSUPPORTED: 2}
+    assert "not watched, since they have no single value: pause" in among.text()
+    assert "pause would be passed over" in wanted.problems[0]
+    assert (left_out.skipped, left_out.unsupported) == ({Skip.FILTERED: 2}, [])
+
+
+def test_telegrafs_system_input_gives_one_sample_for_its_three_lines():
+    lines = [
+        f"system,host=a {fields} {SECONDS + at}000000000\n"
+        for at in range(4)
+        for fields in (f"load1=0.{at},n_cpus=2i", f"uptime={at}u", 'uptime_format="1 day, 0:01"')
+    ]
+    records = batch(lines, key=None)
+    _, samples = suggested(records)
+    assert (samples.targets.tolist(), samples.layouts) == ([0, 0.1, 0.2, 0.3], [("n_cpus",)])
+    apart = InputSettings(format="influx", target="load1", features="uptime")
+    assert "aggregators.merge" in explain(records, apart, 3).problems[0]
+
+
+def test_debeziums_events_need_the_tables_own_time_and_stream():
+    events = [
+        {"before": None, "after": {"id": i, "unit": "ab"[i % 2], "at": SECONDS + i, "kw": i / 2}}
+        | {"source": {"lsn": i}, "op": "r", "ts_ms": (SECONDS + 10**6) * 1000}
+        for i in range(8)
+    ]
+    records = batch(record(event, b"row-%d" % i) for i, event in enumerate(events))
+    _, samples = suggested(records, format="json", target="after.kw")
+    assert (samples.streams[:3], samples.times[1]) == (["a", "b", "a"], TIME + 10**6)
+    assert samples.layouts == [()]
+
+
+def test_days_without_a_schema_are_not_taken_for_times_without_a_word():
+    settings = InputSettings(format="json", target="kw", time="day")
+    assert "before 1974" in explain(batch([{"kw": 1, "day": 20514}]), settings, 3).problems[0]

@@ -64,7 +64,7 @@ def check_valid(decoded, records):
     assert len(set(zip(samples.offsets, samples.parts, strict=True))) == len(samples)
     assert all(len(r.detail) < 600 and r.detail.isprintable() for r in decoded.rejects)
     accounted = {*samples.offsets.tolist(), *(reject.offset for reject in decoded.rejects)}
-    assert len(accounted) + decoded.skipped.total() == len(records)
+    assert len(records) - decoded.skipped.total() <= len(accounted)
     assert list(pack(samples, originals=True))
 
 

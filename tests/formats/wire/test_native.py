@@ -108,7 +108,7 @@ def test_usual_records_need_no_python_of_their_own(usual, monkeypatch):
         (USUAL | {"target": "41"}, Reason.WRONG_TYPE, "'target'"),
         (USUAL | {"target": True}, Reason.WRONG_TYPE, "'target'"),
         (USUAL | {"features": {"rpm": 1, "flow": [2]}}, Reason.WRONG_TYPE, "'features.flow'"),
-        (USUAL | {"features": [1, "x"]}, Reason.WRONG_TYPE, "'features.1'"),
+        (USUAL | {"features": [1, "2"]}, Reason.WRONG_TYPE, "'features.1'"),
         (USUAL | {"features": 3}, Reason.WRONG_TYPE, "'features'"),
         (USUAL | {"id": {}}, Reason.WRONG_TYPE, "'id'"),
         (b'{"target": 1e999}', Reason.NOT_FINITE, "'target'"),

@@ -8,7 +8,17 @@ from vffm_worker.formats.rejects import Reason, Skip
 from vffm_worker.formats.samples import TARGET, Treatment
 
 from tests.formats.wire import producers as p
-from tests.formats.wire.records import SECONDS, TIME, decode, only, record, refusal, rows, summary
+from tests.formats.wire.records import (
+    SECONDS,
+    TIME,
+    decode,
+    learned,
+    only,
+    record,
+    refusal,
+    rows,
+    summary,
+)
 
 TELEGRAF = {"format": "telegraf", "target": "kw"}
 INFLUX = {"format": "influx", "target": "kw"}
@@ -84,7 +94,26 @@ def test_vector_metrics_are_read_from_both_codecs():
 def test_only_vectors_absolute_counters_are_running_totals():
     absolute, delta = (p.vector("n", 2, "counter", kind) for kind in ("absolute", "incremental"))
     assert only(absolute, format="vector").treatment.counters == (TARGET,)
-    assert only(delta, format="vector").treatment is None
+    assert only(delta, format="vector", counters="n").treatment == Treatment(accumulate="count")
+
+
+def test_vectors_counts_of_an_interval_are_a_rate():
+    sample = only(p.vector("n", 30, "counter", "incremental", interval_ms=10_000), format="vector")
+    assert (sample.target, sample.treatment) == (3, None)
+
+
+def test_vectors_incremental_gauge_changes_the_level():
+    events = [("absolute", 500), ("incremental", -4), ("incremental", 1), ("absolute", 7)]
+    values = (
+        p.vector("n", v, kind=kind, timestamp=SECONDS + i) for i, (kind, v) in enumerate(events)
+    )
+    assert [target for _, target in learned(*values, format="vector")] == [500, 496, 497, 7]
+
+
+def test_statsds_single_counts_become_a_rate():
+    times = [i / 4 for i in range(80)] + [20 + i / 2 for i in range(21)]
+    values = (p.vector("n", 1, "counter", "incremental", timestamp=SECONDS + at) for at in times)
+    assert [target for _, target in learned(*values, format="vector")] == [4, 4, 2]
 
 
 def test_vectors_bare_and_repeated_tags_name_a_series_and_null_is_missing():
@@ -93,7 +122,9 @@ def test_vectors_bare_and_repeated_tags_name_a_series_and_null_is_missing():
 
 
 def test_vectors_distributions_are_skipped_and_its_logs_refused():
-    assert decode(p.vector("n", 1, "distribution"), format="vector").skipped == {Skip.FILTERED: 1}
+    assert decode(p.vector("n", 1, "distribution"), format="vector").skipped == {
+        Skip.UNSUPPORTED: 1
+    }
     assert refusal({"message": "hello"}, format="vector").reason == Reason.MALFORMED
 
 
@@ -170,11 +201,16 @@ class TestOtlp:
         assert decoded.samples.targets.tolist() == [2]
         assert [reject.reason for reject in decoded.rejects] == [Reason.NOT_FINITE]
 
-    def test_histograms_are_skipped(self, encoding):
-        metric = {"name": "wait", "histogram": {"dataPoints": [{"count": "3"}]}}
-        assert decode(p.otlp(encoding, p.resource(metric)), format=encoding).skipped == {
-            Skip.FILTERED: 1
-        }
+    def test_only_a_stale_marker_retires_a_series(self, encoding):
+        points = p.point(flags=1), p.point(), p.point(asDouble="NaN")
+        decoded = decode(p.otlp(encoding, p.resource(p.gauge("kw", *points))), format=encoding)
+        assert decoded.samples.treatments == {0: Treatment(retired=True)}
+
+    def test_attributes_are_labels_but_for_overlong_ones(self, encoding):
+        metric = p.gauge("kw", p.point(1.0, 0, {"unit": "p17"}))
+        value = p.otlp(encoding, p.resource(metric, labels={"team": "a", "args": "x" * 3000}))
+        labels = only(value, format=encoding).labels
+        assert labels == (("__name__", "kw"), ("team", "a"), ("unit", "p17"))
 
     def test_resources_stay_apart_whatever_their_attributes(self, encoding):
         metric = p.gauge("kw", p.point(1.0, 0, {"host": "same"}))

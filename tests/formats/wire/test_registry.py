@@ -3,9 +3,16 @@ from base64 import b64encode
 from decimal import Decimal
 
 import pytest
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
+from google.type import date_pb2, datetime_pb2, decimal_pb2
 from vffm_worker.errors import UsageError
 from vffm_worker.formats.rejects import Reason
-from vffm_worker.formats.wire import Decoder, InputSettings, RegistryUnavailableError
+from vffm_worker.formats.wire import (
+    Decoder,
+    InputSettings,
+    RegistryUnavailableError,
+    UnusableSchemaError,
+)
 
 from tests.formats.wire import producers as p
 from tests.formats.wire.records import (
@@ -17,6 +24,7 @@ from tests.formats.wire.records import (
     only,
     record,
     refusal,
+    rows,
 )
 from tests.formats.wire.schema_registry import AVRO_ID, JSON_ID, PROTOBUF_ID, SchemaRegistry
 
@@ -116,7 +124,9 @@ def test_a_huge_avro_decimal_is_not_finite(registry):
     assert refusal(value, **using(registry)).reason == Reason.NOT_FINITE
 
 
-def test_protobuf_has_imports_timestamps_wrappers_maps_and_enums(registry):
+@pytest.mark.parametrize("serializes", ["always", "never", "without references"])
+def test_protobuf_has_imports_timestamps_wrappers_maps_and_enums(registry, serializes):
+    registry.serializes = serializes
     more = {"motor": {"rpm": 9}, "heat": {"value": 0}, "extra": {"a": 2}, "mode": "HAND"}
     value = pump(ts={"seconds": SECONDS}, power_kw=4.5, flow_m3h=0, **more)
     sample = only(value, stream="mode", **using(registry))
@@ -176,12 +186,60 @@ def test_a_flood_of_unknown_ids_is_worked_off_in_short_tries(registry, monkeypat
     assert len(reader.decode(records, 0).rejects) == len(registry.requests) == 5
 
 
-def test_a_record_without_a_valid_id_or_schema_is_a_dead_letter(registry):
-    registry.add("schemas/ids/5", {"type": "nonsense"})
-    decoded = decode(b'{"a": 1}', p.framed(2**31, BODY), p.framed(5, BODY), **using(registry))
-    reasons = [reject.reason for reject in decoded.rejects]
-    assert reasons == [Reason.MALFORMED, Reason.UNKNOWN_SCHEMA, Reason.UNKNOWN_SCHEMA]
-    assert registry.requests == ["/schemas/ids/5"]
+def test_a_record_without_a_valid_id_is_a_dead_letter(registry):
+    decoded = decode(b'{"a": 1}', p.framed(2**31, BODY), **using(registry))
+    assert [r.reason for r in decoded.rejects] == [Reason.MALFORMED, Reason.UNKNOWN_SCHEMA]
+    assert registry.requests == []
+
+
+@pytest.mark.parametrize(
+    ("schema", "kind", "cause"),
+    [
+        ({"type": "nonsense"}, "AVRO", "nonsense"),
+        ('syntax = "proto3"; import "lost.proto"; message M {}', "PROTOBUF", "lost.proto"),
+        (FileDescriptorProto(name="motor.proto", dependency=["lost.proto"]), "PROTOBUF", "lost"),
+    ],
+)
+def test_a_schema_that_cannot_be_used_stops_with_the_cause(registry, schema, kind, cause):
+    registry.add("schemas/ids/5", schema, kind=kind)
+    with pytest.raises(UnusableSchemaError, match=f"schema 5.*{cause}"):
+        decode(p.framed(5, b"\0"), **using(registry))
+
+
+def test_a_reference_is_never_written_outside_its_folder(registry, tmp_path):
+    registry.add("subjects/s/versions/1", 'syntax = "proto3";', kind="PROTOBUF")
+    reference = {"name": str(tmp_path / "a.proto"), "subject": "s", "version": 1}
+    registry.add("schemas/ids/5", 'syntax = "proto3"; message M {}', [reference], "PROTOBUF")
+    with pytest.raises(UnusableSchemaError, match="not a relative path"):
+        decode(p.framed(5, b"\0"), **using(registry))
+    assert not list(tmp_path.iterdir())
+
+
+def test_protobuf_may_import_googles_and_confluents_types(registry):
+    text = """syntax = "proto3";
+    import "google/type/decimal.proto"; import "google/type/date.proto";
+    import "google/type/datetime.proto"; import "confluent/type/decimal.proto";
+    import "confluent/meta.proto";
+    message M {
+      google.type.Decimal power_kw = 1; google.type.Date day = 2; google.type.DateTime at = 3;
+      confluent.type.Decimal sim = 4 [(confluent.field_meta) = {doc: "the card"}];
+      VariableScaleDecimal flow = 5;
+      message VariableScaleDecimal { int32 scale = 1; bytes value = 2; }
+    }"""
+    registry.add("schemas/ids/5", text, kind="PROTOBUF")
+    day = {"year": 2026, "month": 3, "day": 2}
+    parts = [
+        decimal_pb2.Decimal(value="41.70").SerializeToString(),
+        date_pb2.Date(**day).SerializeToString(),
+        datetime_pb2.DateTime(**day, hours=10, utc_offset={"seconds": 3600}).SerializeToString(),
+        b"\x0a\x08" + (8944500102198304827).to_bytes(8),
+        b"\x08\x01\x12\x01\x19",
+    ]
+    body = b"".join(bytes([8 * n + 2, len(part)]) + part for n, part in enumerate(parts, 1))
+    reader = Decoder(InputSettings(stream="sim", time="at", **using(registry)), 1)
+    [sample] = rows(reader.decode(batch([p.framed(5, b"\0" + body)]), 0))
+    assert (sample.stream, sample.time) == ("8944500102198304827", TIME)
+    assert (sample.target, sample.features) == (41.7, {"flow": 2.5})
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def test_numbers_may_be_text_or_booleans(given, number):
 
 @pytest.mark.parametrize(
     ("given", "reason"),
-    [(bad, Reason.WRONG_TYPE) for bad in ("high", "1,5", "1_000", "0x10", [1], {})]
+    [(bad, Reason.WRONG_TYPE) for bad in ("<5", "1,5", "1_000", "0x10", [1], {})]
     + [(bad, Reason.NOT_FINITE) for bad in ("+Inf", "1e999", 10**400)],
     ids=lambda case: str(case)[:12],
 )

@@ -76,3 +76,31 @@ def test_in_one_record_a_target_follows_the_features_of_its_own_time_and_no_late
         (2, None, {"flow": 15}),
         (3, 15, {}),
     ]
+
+
+def test_the_labels_that_name_the_stream_travel_with_it():
+    sample = only(prometheus("watts", 1, team="db", pod="x"), ignore="pod")
+    assert sample.labels == (("__name__", "watts"), ("team", "db"))
+
+
+def test_a_stale_marker_retires_a_target_and_blanks_a_joined_feature():
+    values = [prometheus(name, "NaN") for name in ("watts", "flow")]
+    target, feature = rows(decode(*values, target="watts", features="flow"))
+    assert (target.treatment.retired, feature.treatment.retired) == (True, False)
+    assert feature.features == {"flow": None}
+
+
+def test_a_list_of_targets_with_nothing_to_join_only_chooses_series():
+    values = [prometheus(name, 1, unit="p17") for name in ("a", "b_x", "c")]
+    assert summary(decode(*values, target="a,b_*")) == [
+        ("a,unit=p17", 1, {}),
+        ("b_x,unit=p17", 1, {}),
+    ]
+
+
+def test_several_targets_are_joined_into_the_asset_that_their_labels_name():
+    values = [prometheus(name, 1, unit="p17", phase="a") for name in ("amps", "air", "other")]
+    target, feature = rows(decode(*values, target="amps,watts", features="air", stream="unit"))
+    assert (target.stream, target.labels) == (feature.stream, (("unit", "p17"),))
+    assert (target.stream, target.target, target.features) == ("p17", None, {"amps,phase=a": 1})
+    assert (target.treatment.context, feature.treatment.context) == (False, True)

@@ -111,13 +111,13 @@ def test_only_what_is_predicted_gives_the_models_their_meaning():
     ("name", "library", "reader", "extra"),
     [
         ("influx", "line_protocol_parser", "producers.influx", "influx"),
-        ("otlp_json", "opentelemetry.proto.metrics.v1", "producers.otlp", "otlp"),
+        ("otlp_json", "opentelemetry.proto.metrics.v1", "otlp", "otlp"),
         ("registry", "fastavro", "registry.avro", "registry"),
     ],
 )
 def test_a_missing_extra_names_its_install_command(monkeypatch, name, library, reader, extra):
     monkeypatch.setitem(sys.modules, library, None)
-    for module in (reader, "registry.reader"):
+    for module in ("otlp.json", "otlp.protobuf", reader, "registry.reader"):
         if sys.modules.get(f"vffm_worker.formats.wire.{module}"):
             monkeypatch.delattr(f"vffm_worker.formats.wire.{module}")
             monkeypatch.delitem(sys.modules, f"vffm_worker.formats.wire.{module}")

@@ -12,4 +12,9 @@ MODE_LENGTH = 64
 MODE_FIELDS = 16
 """Of one sample, the first by name."""
 LABELS = 64
-"""Of one asset, the first by name."""
+LABEL_BYTES = 2048
+"""With `LABELS`, for all the labels of one asset."""
+SERIES_CACHE_MB = 96
+"""For what a decoder has worked out about each series; enough for about 100,000."""
+BUCKETS = 512
+"""Of one histogram's point; an exponential histogram's empty buckets do not count."""

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import repeat
 from operator import attrgetter, sub
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -23,6 +23,29 @@ _LONGEST_TEXT = 64
 _LEAP_SECOND = re.compile(r"(?<=[Tt ]\d\d:\d\d:)60")
 
 
+class Moment(msgspec.Struct, frozen=True, gc=False):
+    """A value that its schema calls a time. It is never a feature, and is checked only if used."""
+
+    given: int | str
+    """Ticks since 1970, or ISO 8601 text."""
+    tick: tuple[int, int] = (1, 1)
+    """In microseconds, as a fraction."""
+    kind: Literal["instant", "local", "local or UTC", "time of day"] = "instant"
+
+    def microseconds(self, zone: tzinfo | None) -> int:
+        if self.kind == "time of day":
+            raise _bad("is a time of day, with no date")
+        if self.kind == "local or UTC":
+            zone = zone or UTC
+        if isinstance(self.given, str):
+            text = self.given if self.kind == "instant" else self.given.removesuffix("Z")
+            return microseconds(text if "T" in text else f"{text}T00:00:00", zone)
+        count = within_range(self.given * self.tick[0] // self.tick[1])
+        if self.kind == "instant":
+            return count
+        return microseconds((_EPOCH + count * _MICROSECOND).replace(tzinfo=None), zone)
+
+
 def microseconds(time: object, zone: tzinfo | None = None) -> int:
     """Read RFC 3339, a datetime, or a Unix time, as a number or as text.
 
@@ -30,6 +53,8 @@ def microseconds(time: object, zone: tzinfo | None = None) -> int:
     """
     if isinstance(time, str):
         time = parse_time(time)
+    elif isinstance(time, Moment):
+        return time.microseconds(zone)
     if isinstance(time, datetime):
         if time.tzinfo is None:
             if zone is None:

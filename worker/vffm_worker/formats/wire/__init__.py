@@ -3,7 +3,12 @@
 from vffm_worker.formats.wire.check import explain
 from vffm_worker.formats.wire.decoder import Decoder
 from vffm_worker.formats.wire.explanation import Explanation
-from vffm_worker.formats.wire.record import Decoded, Record, RegistryUnavailableError
+from vffm_worker.formats.wire.record import (
+    Decoded,
+    Record,
+    RegistryUnavailableError,
+    UnusableSchemaError,
+)
 from vffm_worker.formats.wire.settings import InputSettings, changes_of_meaning
 
 __all__ = [
@@ -13,6 +18,7 @@ __all__ = [
     "InputSettings",
     "Record",
     "RegistryUnavailableError",
+    "UnusableSchemaError",
     "changes_of_meaning",
     "explain",
 ]

@@ -12,9 +12,9 @@ from pydantic import ValidationError
 from vffm_worker.errors import UsageError
 from vffm_worker.formats.samples import NO_TIME
 from vffm_worker.formats.wire.decoder import Decoder
-from vffm_worker.formats.wire.explanation import Explanation, describe
+from vffm_worker.formats.wire.explanation import Explanation, describe, target_of
 from vffm_worker.formats.wire.guesses import Guess, format_of, guesses
-from vffm_worker.formats.wire.record import Record, RegistryUnavailableError
+from vffm_worker.formats.wire.record import Record, RegistryUnavailableError, UnusableSchemaError
 from vffm_worker.formats.wire.settings import InputSettings
 
 _REMARKS = {
@@ -29,17 +29,17 @@ def explain(
     """`records` may come from any of the topic's partitions."""
     try:
         explanation = _under(settings, records, partition_count)
-    except RegistryUnavailableError as error:
+    except (RegistryUnavailableError, UnusableSchemaError) as error:
         return Explanation(
             format=settings.format,
-            target=settings.meaning.get("target") or ", ".join(settings.target_patterns),
+            target=target_of(settings),
             records=len(records),
             problems=[str(error)],
         )
     if explanation.problems:
         try:
             explanation.suggestion = _suggestion(records, settings, partition_count)
-        except (UsageError, RegistryUnavailableError) as error:
+        except (UsageError, RegistryUnavailableError, UnusableSchemaError) as error:
             explanation.problems.append(str(error))
     return explanation
 

@@ -5,17 +5,22 @@ from collections.abc import Iterator
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from vffm_worker.formats.records import rfc3339
 from vffm_worker.formats.rejects import Reason, Skip
 from vffm_worker.formats.samples import Samples
+from vffm_worker.formats.wire.filters import wildcards
 from vffm_worker.formats.wire.record import Decoded
-from vffm_worker.formats.wire.settings import InputSettings
+from vffm_worker.formats.wire.series import METRIC_LABEL
+from vffm_worker.formats.wire.settings import MEASUREMENT_FORMATS, InputSettings
 from vffm_worker.text import printable
 
 _STREAMS_SHOWN = 5
 _FEATURES_SHOWN = 8
 _TOLERATED_REJECTS = 0.1
+_ROWS_EXPANDED = 20_000
+_YEAR_1974 = 126_230_400 * 10**6
 
 
 class StreamSeen(msgspec.Struct):
@@ -24,6 +29,9 @@ class StreamSeen(msgspec.Struct):
     features: list[str]
     counters: list[str]
     """What is turned into a rate."""
+    labels: dict[str, str]
+    texts: list[str]
+    """Fields of short text; those with a few recurring values become modes."""
     last_target: float | None
     last_time: str | None
 
@@ -46,6 +54,8 @@ class Explanation(msgspec.Struct, kw_only=True):
     time: str = ""
     """Where the samples' times come from."""
     skipped: dict[Skip, int] = {}
+    unsupported: list[str] = []
+    """Some of the metrics that are passed over because they have no single value."""
     rejects: list[Refusal] = []
     problems: list[str] = []
     """Why the worker would not do well on these records; empty if they are understood."""
@@ -74,8 +84,14 @@ class Explanation(msgspec.Struct, kw_only=True):
             yield f"      features: {_few(stream.features)}"
             if stream.counters:
                 yield f"      as rates: {_few(stream.counters)}"
+            if stream.texts:
+                yield f"      text, which may name a mode: {_few(stream.texts)}"
+            if stream.labels:
+                yield f"      labels: {_few([f'{k}={v}' for k, v in stream.labels.items()])}"
         for skip, count in self.skipped.items():
             yield f"  skipped, {skip}: {count}"
+        if self.unsupported:
+            yield f"  not watched, since they have no single value: {_few(self.unsupported)}"
         for refusal in self.rejects:
             yield f"  dead letters, {refusal.reason}: {refusal.records}, such as: {refusal.example}"
         for problem in self.problems:
@@ -84,24 +100,30 @@ class Explanation(msgspec.Struct, kw_only=True):
             yield from ("These settings read the records:", "", *self.suggestion.split("\n"))
 
 
+def target_of(settings: InputSettings) -> str:
+    return ", ".join(settings.target_patterns) or settings.meaning["target"]
+
+
 def describe(
     decoded: Decoded, self_timed: Samples, records: int, settings: InputSettings
 ) -> Explanation:
     """`self_timed` are the samples whose times do not come from their Kafka records."""
-    samples, rejects = decoded.samples, decoded.rejects
+    samples, rejects = _by_target(decoded.samples, settings), decoded.rejects
+    self_timed = _by_target(self_timed, settings)
     contexts = {row for row, treatment in samples.treatments.items() if treatment.context}
     predicted = [row for row in range(len(samples)) if row not in contexts]
     busiest = Counter(samples.streams[row] for row in predicted)
     examples = {reject.reason: reject.detail for reject in rejects}
     explanation = Explanation(
         format=settings.format,
-        target=settings.meaning.get("target") or ", ".join(settings.target_patterns),
+        target=target_of(settings),
         records=records,
         samples=len(predicted),
         labelled=int(np.count_nonzero(~np.isnan(samples.targets))),
         stream_count=len(busiest),
         streams=[_stream(samples, *each) for each in busiest.most_common(_STREAMS_SHOWN)],
         skipped=dict(decoded.skipped),
+        unsupported=list(decoded.unsupported),
         rejects=[
             Refusal(reason, count, examples[reason])
             for reason, count in Counter(reject.reason for reject in rejects).most_common()
@@ -114,29 +136,75 @@ def describe(
     return explanation
 
 
+def _by_target(samples: Samples, settings: InputSettings) -> Samples:
+    """With several targets, a sample for each, as their streams will get them."""
+    if not settings.targets:
+        return samples
+    is_target, expanded = wildcards(settings.targets), []
+    for sample in map(samples.row, range(min(len(samples), _ROWS_EXPANDED))):
+        values = sample.features if isinstance(sample.features, dict) else {}
+        for name in filter(is_target, values):
+            others = {other: value for other, value in values.items() if other != name}
+            stream = f"{sample.stream}/{name}"
+            expanded.append(replace(sample, stream=stream, target=values[name], features=others))
+        if sample.treatment and sample.treatment.context:
+            expanded.append(sample)
+        if len(expanded) > _ROWS_EXPANDED:
+            break
+    return Samples.of(expanded)
+
+
 def _problems(seen: Explanation, samples: Samples, settings: InputSettings) -> Iterator[str]:
     present = seen.records - seen.skipped.get(Skip.TOMBSTONE, 0)
     refused = sum(refusal.records for refusal in seen.rejects)
     if refused > _TOLERATED_REJECTS * present:
         yield f"{refused} of {present} records would be dead letters"
+    elif seen.unsupported and (settings.target or not seen.samples):
+        yield (
+            f"{_few(seen.unsupported)} would be passed over: only gauges, counters and OTLP's "
+            "histograms are read; leave the others out with input.where"
+        )
     elif present and not seen.samples:
         yield "no record gives a sample; check input.target and input.where"
     elif present and not seen.labelled and not any(t.id for t in samples.treatments.values()):
         yield "no sample has a target, so nothing would be learned"
-    elif seen.samples and settings.features:
-        found = {name for layout in samples.layouts if isinstance(layout, tuple) for name in layout}
-        for name in map(settings.field, settings.features):
-            starts = (f"{name}.", f"{name},")
-            if (
-                "*" not in name
-                and name not in found
-                and not any(f.startswith(starts) for f in found)
-            ):
-                yield f"no record has the feature {name!r}"
-        labelled = {samples.streams[row] for row in np.flatnonzero(~np.isnan(samples.targets))}
-        joined = {samples.streams[row] for row, t in samples.treatments.items() if t.context}
-        if joined and not joined & labelled:
-            yield "no feature has the target's labels; name the labels to join by in input.stream"
+    elif seen.samples:
+        yield from _absent_fields(samples, settings)
+        yield from _features_apart(samples, settings)
+
+
+def _absent_fields(samples: Samples, settings: InputSettings) -> Iterator[str]:
+    found = {name for layout in samples.layouts if isinstance(layout, tuple) for name in layout}
+    found.update(name for pairs in samples.modes.values() for name, _ in pairs)
+    wanted = {"feature": [*map(settings.field, settings.features or ())]}
+    if settings.targets:
+        found.update(stream.rpartition("/")[2] for stream in set(samples.streams))
+        wanted["target"] = [name for name in settings.target_patterns if "/" not in name]
+    for role, names in wanted.items():
+        for name in names:
+            is_it = wildcards([name, f"{name}.*", f"{name},*"])
+            if "*" not in name and not any(map(is_it, found)):
+                yield f"no record has the {role} {name!r}"
+
+
+def _features_apart(samples: Samples, settings: InputSettings) -> Iterator[str]:
+    rows = np.flatnonzero(~np.isnan(samples.targets))
+    labelled = {samples.streams[row] for row in rows}
+    joined = {samples.streams[row] for row, t in samples.treatments.items() if t.context}
+    if settings.targets:
+        labelled = {stream[:i] for stream in labelled for i, c in enumerate(stream) if c == "/"}
+    if joined and not joined & labelled:
+        yield "no feature has the target's labels; name the labels to join by in input.stream"
+    elif settings.format in MEASUREMENT_FORMATS and not (joined or settings.id or settings.targets):
+        beside, every = (
+            {name for layout in some.layouts if isinstance(layout, tuple) for name in layout}
+            for some in (samples.take(rows), samples)
+        )
+        if apart := sorted(every - beside):
+            yield (
+                f"{_few(apart)} never comes in the same line as the target; "
+                "join the lines with Telegraf's aggregators.merge"
+            )
 
 
 def _time_problems(
@@ -144,6 +212,15 @@ def _time_problems(
 ) -> Iterator[str]:
     if settings.time and seen.samples and not len(self_timed):
         yield f"no record has a time in {settings.time!r}"
+    if settings.format != "vffm" and len(self_timed) and self_timed.times.max() < _YEAR_1974:
+        yield "every time is before 1974, so the time's field seems to hold no Unix time"
+    if any(name.startswith("after.") for name in settings.target_patterns) and not (
+        settings.time and settings.stream
+    ):
+        yield (
+            "Debezium's key names a row, and its own times are those of the change; "
+            "name the table's columns in input.stream and input.time"
+        )
     # Only fields that a user chose can merge series; a key or a whole series cannot.
     rows = np.flatnonzero(~np.isnan(self_timed.targets))
     distinct = {(self_timed.streams[row], self_timed.times[row]) for row in rows}
@@ -167,6 +244,8 @@ def _stream(samples: Samples, name: str, count: int) -> StreamSeen:
         samples=count,
         features=sorted(features),
         counters=sorted(counters),
+        labels={key: value for key, value in own.labels.get(name, ()) if key != METRIC_LABEL},
+        texts=sorted({field for pairs in own.modes.values() for field, _ in pairs}),
         last_target=float(own.targets[last]) if len(labelled) else None,
         last_time=rfc3339(int(own.times[last])),
     )

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from decimal import Decimal
 from difflib import get_close_matches
 from itertools import combinations
 from typing import Any
@@ -83,12 +84,14 @@ def _guesses(
         if kind != "vffm":
             return
         kind = "json"
-    reading = InputSettings(format=kind, target="any", registry=settings.registry)
+    reading = InputSettings(format=kind, target=("any",), registry=settings.registry)
     rows = _rows(records, reading, partition_count)
     if rows and rows[0].series:
         yield from _for_measurements(kind, rows, settings)
     elif rows:
         guess: Guess = {"format": kind}
+        if rows[0].fields.keys() >= {"after", "op"}:
+            yield from _for_changes(guess, rows, settings)
         if each := _array_of_rows(rows[0].fields):
             rows = _rows(records, reading.model_copy(update={"each": each}), partition_count)
             guess["each"] = each
@@ -102,7 +105,9 @@ def _rows(records: Sequence[Record], settings: InputSettings, partition_count: i
         value = record.value()
         if value and len(value) <= limits.RECORD_BYTES and len(rows) < _ROWS_STUDIED:
             with suppress(BadSampleError):
-                rows += (item for item in source.read(value, record) or () if isinstance(item, Row))
+                for item in source.read(value, record) or ():
+                    row = source.row(item[3] or b"") if isinstance(item, tuple) else item
+                    rows += [row] if isinstance(row, Row) else []
     return rows[:_ROWS_STUDIED]
 
 
@@ -116,6 +121,12 @@ def _for_measurements(kind: Format, rows: list[Row], settings: InputSettings) ->
         yield guess
 
 
+def _for_changes(guess: Guess, rows: list[Row], settings: InputSettings) -> Iterator[Guess]:
+    """Debezium's events. Their key and their own times belong to the change, not to the reading."""
+    tables = [Row({"after": row.fields["after"]}) for row in rows if row.fields.get("after")]
+    return _for_documents(guess | {"where": ["op=c|r"]}, tables, settings)
+
+
 def _for_documents(guess: Guess, rows: list[Row], settings: InputSettings) -> Iterator[Guess]:
     each = guess.get("each")
     own = _columns([row.fields for row in rows])
@@ -127,7 +138,7 @@ def _for_documents(guess: Guess, rows: list[Row], settings: InputSettings) -> It
     ]
     naming = sorted(set(naming) - {time}, key=lambda name: (not _STREAM_NAME.search(name), name))
     del naming[_NAMING_FIELDS_TRIED:]
-    others = {time, "id", *TIME_FIELDS, *naming}
+    others = {time, "id", "after.id", *TIME_FIELDS, *naming}
     numeric = _numeric({name: values for name, values in own.items() if name not in others})
     if not numeric:
         return
@@ -181,7 +192,11 @@ def _target(numeric: Columns, settings: InputSettings) -> str:
 
     def promise(name: str) -> tuple[int, bool, int]:
         values = numeric[name]
-        return len(values), any(type(v) is float for v in values), len(set(map(as_number, values)))
+        return (
+            len(values),
+            any(isinstance(v, float | Decimal) for v in values),
+            len(set(map(as_number, values))),
+        )
 
     return max(sorted(numeric), key=promise)
 
@@ -197,7 +212,11 @@ def _is_time(name: str, values: list[Any]) -> bool:
 def _may_name_streams(name: str, values: list[Any], rows: int) -> bool:
     is_named_so = bool(_STREAM_NAME.search(name))
     is_text = isinstance(values[0], str) and as_number(values[0]) is None
-    is_code = is_named_so and name.endswith(("_id", "Id", "ID")) and type(values[0]) in (int, str)
+    is_code = (
+        is_named_so
+        and name.endswith(("_id", "Id", "ID"))
+        and type(values[0]) in (int, str, Decimal)
+    )
     repeats = len(set(values)) < len(values) or (is_named_so and rows < 20)
     return 10 * len(values) >= 9 * rows and (is_text or is_code) and repeats
 

@@ -1,7 +1,7 @@
 """What a producer's record is read into, before the settings say what it means."""
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Literal
 
 import msgspec
 
@@ -19,18 +19,34 @@ class Row(msgspec.Struct, gc=False):
     """The measurement and its tags, if the producer has them."""
 
 
-class Point(msgspec.Struct, gc=False):
-    """One value of one series."""
+Flat = tuple[Hashable, dict[str, Any], Any, bytes]
+"""A row of the usual shape, read quickly: its series, fields, time and text.
+
+The series stands for all that is not a field or the time, and is left unparsed. The fields are
+finite numbers, booleans and text. The producer's `row` reads the text in full, when that is needed.
+"""
+
+Point = tuple[Hashable, Any, Any, bytes | None]
+"""One value of one series: the series, value, time and, from a cumulative histogram, its totals.
+
+The series is left unparsed. The producer's `series` reads it, once.
+"""
+
+
+class Series(msgspec.Struct, gc=False):
+    """What a point is a value of, and how. `Treatment` explains most of the fields."""
 
     metric: str
     labels: dict[str, str]
-    value: object
-    time: object
     counter: bool = False
     counting_since: int | None = None
+    accumulate: Literal["set", "add", "count"] | None = None
+    retired: bool = False
+    unsupported: bool = False
+    """A kind of metric that has no single value."""
 
 
-Items = Iterable[Row | Point | BadSampleError]
+Items = Sequence[Row | Flat | Point | BadSampleError]
 """An error among the items stands for one that could not be read; the others are still good."""
 
 Reader = Callable[[bytes, Record], Items | None]

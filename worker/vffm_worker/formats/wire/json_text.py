@@ -2,6 +2,7 @@
 
 import re
 from codecs import BOM_UTF8
+from decimal import Decimal
 from typing import Any
 
 import msgspec
@@ -10,11 +11,16 @@ import numpy as np
 from vffm_worker.formats import limits
 from vffm_worker.formats.rejects import BadSampleError, Reason
 
+NOT_QUICK = (msgspec.DecodeError, ValueError, RecursionError)
+"""What a decoder for a usual shape raises for any other text."""
+
 _decode = msgspec.json.Decoder().decode
 _decode_with_infinities = msgspec.json.Decoder(float_hook=float).decode
+_decode_with_decimals = msgspec.json.Decoder(float_hook=Decimal).decode
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.?)*+"?', re.DOTALL)
 _STEP = np.zeros(256, np.int8)
 _STEP[list(b"[{")], _STEP[list(b"]}")] = 1, -1
+_LONG_NUMBER = re.compile(rb"\d{16}\.|\dE\+\d")
 _BARE_WORD = re.compile(rb"[:,\[]\s?(NaN|-?Infinity)\b")
 
 
@@ -28,6 +34,15 @@ def parse_json(text: bytes) -> Any:
             return _decode_with_infinities(text)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise _not_json(text, error) from None
+
+
+def parse_json_exactly(text: bytes) -> Any:
+    """With decimals for floats, if some number has more digits than a float holds."""
+    document = parse_json(text)
+    try:
+        return _decode_with_decimals(shallow(text)) if _LONG_NUMBER.search(text) else document
+    except ArithmeticError:  # an exponent of many digits
+        return document
 
 
 def shallow(text: bytes) -> bytes:

@@ -1,12 +1,19 @@
 """What every format takes from a Kafka record, and what it gives back."""
 
 from collections import Counter
+from collections.abc import Callable
+from datetime import tzinfo
 from typing import Any, NamedTuple, Protocol
 
+import msgspec
+
+from vffm_worker.errors import RunError
 from vffm_worker.formats import limits
 from vffm_worker.formats.rejects import BadSampleError, Reason, Reject, Skip
 from vffm_worker.formats.samples import NO_TIME, Samples
-from vffm_worker.formats.timestamps import within_range
+from vffm_worker.formats.timestamps import microseconds, within_range
+from vffm_worker.formats.wire.memo import MEGABYTE, Memo
+from vffm_worker.formats.wire.names import plain_spaces
 
 DEFAULT_STREAM = "default"
 _ENCODED_KEY_BYTES = 8 * limits.STREAM_NAME_BYTES
@@ -28,11 +35,22 @@ class Decoded(NamedTuple):
     rejects: list[Reject]
     """At most one for each record, in input order."""
     skipped: Counter[Skip]
-    """Records that gave neither a sample nor a reject."""
+    """Records, or their rows and points, that gave neither a sample nor a reject."""
+    unsupported: tuple[str, ...] = ()
+    """Some of the metrics that were skipped because they have no single value."""
+
+
+class PassedOver(msgspec.Struct, frozen=True, gc=False):
+    reason: Skip
+    metric: str = ""
 
 
 class RegistryUnavailableError(Exception):
     """The Schema Registry gave no answer. Nothing is wrong with the records: try them again."""
+
+
+class UnusableSchemaError(RunError):
+    """A schema exists but cannot be read. Every record that names it would be lost, so stop."""
 
 
 def rejected(record: Record, partition: int, error: BadSampleError) -> Reject:
@@ -63,6 +81,23 @@ def record_time(record: Record) -> int:
     return within_range(milliseconds * 1000) if available and milliseconds >= 0 else NO_TIME
 
 
+def time_reader(zone: tzinfo | None) -> Callable[[object, Record], int]:
+    """`microseconds`, made quick for the usual times. With no time, the record's own is taken."""
+    of_text = Memo[str, int](lambda text: microseconds(text, zone), MEGABYTE)
+
+    def read(time: object, record: Record) -> int:
+        if type(time) is int:
+            if 10**17 <= time < 10**20:
+                return time // 1000
+            if 0 <= time < 10**11:
+                return time * 1_000_000
+        elif type(time) is str:
+            return of_text[time]
+        return record_time(record) if time is None else microseconds(time, zone)
+
+    return read
+
+
 def stream_of_key(key: bytes | None, partition_count: int) -> str:
     if key is None:
         if partition_count == 1:
@@ -73,7 +108,7 @@ def stream_of_key(key: bytes | None, partition_count: int) -> str:
         raise BadSampleError(Reason.NO_STREAM, "the key, which names the stream, is empty")
     check_size(key, limits.STREAM_NAME_BYTES, "the key")
     try:
-        return key.decode()
+        return plain_spaces(key.decode())
     except UnicodeDecodeError:
         detail = "the key, which names the stream, is not UTF-8 text"
         raise BadSampleError(Reason.NO_STREAM, detail) from None

@@ -1,27 +1,33 @@
-"""The settings applied to rows: records that hold a target and its features together."""
+"""The settings applied to rows: records that hold many values of one time, or one in long form."""
 
 from collections.abc import Callable
-from itertools import filterfalse
-from math import isfinite
+from math import nan
 from typing import Any
 
 from vffm_worker.formats import limits
 from vffm_worker.formats.rejects import BadSampleError, Reason
-from vffm_worker.formats.samples import Sample, Treatment
-from vffm_worker.formats.timestamps import microseconds
-from vffm_worker.formats.wire.filters import Condition, counters_among, wildcards
+from vffm_worker.formats.samples import TARGET, Pairs, Treatment
+from vffm_worker.formats.wire.entries import Constants, Entry, doubles
+from vffm_worker.formats.wire.filters import Condition
 from vffm_worker.formats.wire.items import Row
-from vffm_worker.formats.wire.names import series_name
-from vffm_worker.formats.wire.paths import ABSENT, find, leaves
-from vffm_worker.formats.wire.record import Record, record_time
+from vffm_worker.formats.wire.measures import Measures
+from vffm_worker.formats.wire.names import (
+    Asset,
+    asset_of_fields,
+    label_pairs,
+    plain_spaces,
+    series_name,
+)
+from vffm_worker.formats.wire.paths import ABSENT, describing, measured
+from vffm_worker.formats.wire.record import DEFAULT_STREAM, Record, time_reader
 from vffm_worker.formats.wire.settings import MEASUREMENT_FORMATS, InputSettings
 from vffm_worker.formats.wire.values import (
-    as_number,
     check_features,
     check_length,
+    is_mode,
     label,
-    number,
     quoted,
+    reading,
     sample_id,
 )
 
@@ -29,126 +35,141 @@ TIME_FIELDS = ("timestamp", "@timestamp", "ts", "time")
 
 
 class RowMapping:
-    def __init__(self, settings: InputSettings, stream_of_key: Callable[[Record], str]) -> None:
-        field = settings.field
+    def __init__(self, settings: InputSettings, asset_of_key: Callable[[Record], Asset]) -> None:
         self._settings = settings
-        self._stream_of_key = stream_of_key
-        self._keyed: tuple[Record | None, str | BadSampleError] = None, ""
-        self._target = settings.one_target or ""
-        self._listed = None if settings.features is None else [*map(field, settings.features)]
-        self._conditions = [Condition.parse(text) for text in settings.where]
-        self._is_ignored = wildcards(map(field, settings.ignore)) if settings.ignore else None
-        self._is_counter = wildcards(settings.counter_patterns) if settings.counters else None
-        measured = (self._target, *(self._listed or ()))
-        usual_times = [name for name in TIME_FIELDS if name not in measured]
-        self._times = [settings.time] if settings.time else usual_times
-        roles = (self._target, settings.time, settings.id, *settings.stream)
-        self._taken = {field(name) for name in roles if name}
+        self._asset_of_key = asset_of_key
+        self._keyed: tuple[Record | None, Asset | BadSampleError] = None, ("", ())
+        self._roles = roles = settings.roles
+        self._where, self._good = (
+            [*map(Condition.parse, texts)] for texts in (settings.where, settings.good)
+        )
+        self._read_time = time_reader(settings.timezone)
+        values = (
+            (settings.value,) if settings.tag else (*roles.named_targets, *(roles.listed or ()))
+        )
+        usual_times = [name for name in TIME_FIELDS if name not in values]
+        self.time_fields = [settings.time] if settings.time else usual_times
+        qualities = [condition.field for condition in self._good]
+        naming = [name for name in (settings.tag, settings.id, *settings.stream) if name]
+        self.describing_fields = {*naming, *qualities, *(each.field for each in self._where)}
+        """Those whose values decide whether a row is used, and as what."""
+        taken = {*map(settings.field, (*naming, *qualities, settings.time or ""))}
         if settings.format not in MEASUREMENT_FORMATS:
-            self._taken.update(TIME_FIELDS, ["id"])
+            taken.update(TIME_FIELDS, ["id"])
+        self.measures = Measures(roles, taken - {""})
 
-    def sample(self, row: Row, record: Record, partition: int) -> Sample | None:
+    def entry(self, row: Row, record: Record) -> Entry | None:
         """None if the row is not one that the settings ask for."""
-        for condition in self._conditions:
-            if not condition.holds(label(_describing(row, condition.field))):
-                return None
-        id_field = self._settings.id
-        own_id = sample_id(_present(_describing(row, id_field))) if id_field else None
-        target = _measured(row, self._target)
-        if target is ABSENT and own_id is None and not self._is_unlabelled(row):
+        if not _all_hold(self._where, row):
+            return None
+        return self._long(row, record) if self._settings.tag else self._wide(row, record)
+
+    def _wide(self, row: Row, record: Record) -> Entry | None:
+        roles, id_field = self._roles, self._settings.id
+        own_id = sample_id(_present(describing(row, id_field))) if id_field else None
+        has_target = self.measures.has_target(row)
+        if not has_target and own_id is None and not self._is_unlabelled(row):
             if row.series:
                 return None
-            raise BadSampleError(Reason.MALFORMED, f"there is no field {quoted(self._target)}")
-        features = self._features(row)
-        return Sample(
-            self._stream(row, record),
-            partition,
-            record.offset() or 0,
-            self._time(row, record),
-            number(_present(target), self._target),
-            features,
-            treatment=self._treatment(own_id, features),
-        )
+            wanted = " or ".join(map(quoted, self._settings.target_patterns[:3]))
+            raise BadSampleError(Reason.MALFORMED, f"there is no field {wanted}")
+        good = _all_hold(self._good, row)
+        target, features, modes = self.measures.read(row, good=good)
+        if roles.several and not has_target:
+            features = dict(sorted((dict.fromkeys(roles.named_targets, nan) | features).items()))
+        counters = roles.counters_among(features)
+        treatment = Treatment(own_id, counters) if own_id or counters else None
+        asset = self._asset(row, record)
+        return _entry(asset, target, features, treatment, self._time(row, record), modes)
 
     def _is_unlabelled(self, row: Row) -> bool:
-        """Tells a sample whose target is missing from a row that is about something else."""
-        listed = self._listed or ()
-        return bool(self._conditions) or any(_measured(row, name) is not ABSENT for name in listed)
+        """Tells a sample whose target is missing from a row that is about something else.
 
-    def _features(self, row: Row) -> dict[str, float]:
-        features = self._numbers_in(row.fields, "") if self._listed is None else {}
-        for name in self._listed or ():
-            value = find(row.fields, name)
-            if type(value) is float and isfinite(value):
-                features[name] = value
-            elif isinstance(value, dict | list):
-                features.update(self._numbers_in(value, f"{name}."))
-            elif value is not ABSENT or (value := find(row.outer, name)) is not ABSENT:
-                features[name] = number(value, name)
-        check_features(features)
-        return features
+        Telegraf may spread a measurement's fields over several lines, so `where` does not tell.
+        """
+        if self._where and not row.series:
+            return True
+        return any(measured(row, name) is not ABSENT for name in self._roles.listed or ())
 
-    def _numbers_in(self, node: dict[str, Any] | list[Any], prefix: str) -> dict[str, float]:
-        """By sorted name: Telegraf shuffles its fields, and each order would be a layout."""
-        numbers = {}
-        found = leaves(node, prefix)
-        names = sorted(found.keys() - self._taken)
-        for name in filterfalse(self._is_ignored, names) if self._is_ignored else names:
-            given = found[name]
-            value = given if type(given) is float else as_number(given)
-            if value is not None and isfinite(value):
-                numbers[name] = value
-            elif isinstance(given, int | float):
-                number(value, name)  # raises if it is infinite
-        return numbers
+    def _long(self, row: Row, record: Record) -> Entry | None:
+        settings, roles = self._settings, self._roles
+        tag_field, value_field = settings.tag or "", settings.field(settings.value or "")
+        signal = plain_spaces(label(describing(row, tag_field)) or "")
+        if signal and not roles.is_used(signal):
+            return None
+        value = measured(row, value_field) if _all_hold(self._good, row) else None
+        if not signal or value is ABSENT:
+            if row.series:
+                return None
+            lacking = value_field if signal else tag_field
+            raise BadSampleError(Reason.MALFORMED, f"there is no field {quoted(lacking)}")
+        is_text = signal not in roles.named_targets and is_mode(value)
+        number = nan if is_text else reading(value, signal)
+        name = TARGET if signal == roles.one_target else signal
+        treatment = Treatment(
+            counters=(name,) if roles.is_counter(signal) else (),
+            max_age=settings.max_age,
+            context=not roles.is_target(signal),
+        )
+        target, features = (number, {}) if name == TARGET else (nan, {name: number})
+        asset = self._asset(row, record, signal)
+        return _entry(asset, target, features, treatment, self._time(row, record), ())
 
-    def _stream(self, row: Row, record: Record) -> str:
+    def _asset(self, row: Row, record: Record, signal: str = "") -> Asset:
+        """In long form, what only names the row's signal does not name its asset."""
         if names := self._settings.stream:
-            labels = {name: _stream_label(row, name) for name in names}
-            return labels[names[0]] if len(labels) == 1 else series_name("", labels)
-        if row.series is None:
-            return self._stream_in_key(record)
-        name, tags = row.series
-        if self._is_ignored:
-            tags = {key: value for key, value in tags.items() if not self._is_ignored(key)}
-        return series_name(name, tags)
+            return asset_of_fields({name: _stream_label(row, name) for name in names})
+        if row.series:
+            name, tags = row.series
+            tag_field = (self._settings.tag or "").removeprefix("tags.")
+            is_ignored = self._roles.is_ignored
+            tags = {k: v for k, v in tags.items() if k != tag_field and not is_ignored(k)}
+            if tag_field in ("name", "measurement") and self._settings.tag == tag_field:
+                name = ""
+            return series_name(name, tags) or DEFAULT_STREAM, label_pairs(tags)
+        if signal and not record.key():
+            return DEFAULT_STREAM, ()
+        name, labels = self._asset_in_key(record)
+        if signal and name.endswith(signal):  # the key is the tag, or an MQTT topic that ends in it
+            before = name.removesuffix(signal)
+            if not before[-1:].isalnum():
+                return before[:-1] or DEFAULT_STREAM, ()
+        return name, labels
 
-    def _stream_in_key(self, record: Record) -> str:
+    def _asset_in_key(self, record: Record) -> Asset:
         """Read once for all the rows of a record: a key with a schema can take long."""
         if record is not self._keyed[0]:
             try:
-                self._keyed = record, self._stream_of_key(record)
+                self._keyed = record, self._asset_of_key(record)
             except BadSampleError as error:
-                self._keyed = record, error
-        if isinstance(stream := self._keyed[1], BadSampleError):
-            raise BadSampleError(stream.reason, stream.detail)
-        return stream
+                self._keyed = record, error.with_traceback(None)
+        if isinstance(asset := self._keyed[1], BadSampleError):
+            raise BadSampleError(asset.reason, asset.detail)
+        return asset
 
     def _time(self, row: Row, record: Record) -> int:
-        for name in self._times:
-            if (time := _describing(row, name)) is not ABSENT:
-                # Protobuf sends no difference between a time that was not set and 0.
-                if time is None or (not time and self._settings.format == "registry"):
-                    break
-                return microseconds(time, self._settings.timezone)
-        return record_time(record)
-
-    def _treatment(self, own_id: str | None, features: dict[str, float]) -> Treatment | None:
-        is_counter = self._is_counter
-        counters = counters_among(self._target, features, is_counter) if is_counter else ()
-        return Treatment(own_id, counters) if own_id or counters else None
+        given = (describing(row, name) for name in self.time_fields)
+        time = next((each for each in given if each is not ABSENT), None)
+        # Protobuf sends no difference between a time that was not set and 0.
+        unset = not time and self._settings.format == "registry"
+        return self._read_time(None if unset else time, record)
 
 
-def _measured(row: Row, path: str) -> Any:
-    value = find(row.fields, path)
-    return find(row.outer, path) if value is ABSENT else value
+def _entry(
+    asset: Asset,
+    target: float,
+    features: dict[str, float],
+    treatment: Treatment | None,
+    time: int,
+    modes: Pairs,
+) -> Entry:
+    check_features(features)
+    numbers = doubles(1 + len(features)).pack(target, *features.values())
+    return Constants(*asset, tuple(features), treatment), numbers, time, modes
 
 
-def _describing(row: Row, path: str) -> Any:
-    """Like `_measured`, but a tag comes before a field of the same name."""
-    if row.series and (value := find(row.outer, path)) is not ABSENT:
-        return value
-    return _measured(row, path)
+def _all_hold(conditions: list[Condition], row: Row) -> bool:
+    return not conditions or all(c.holds(label(describing(row, c.field))) for c in conditions)
 
 
 def _present(value: Any) -> Any:
@@ -156,8 +177,10 @@ def _present(value: Any) -> Any:
 
 
 def _stream_label(row: Row, name: str) -> str:
-    text = label(_describing(row, name))
+    value = _present(describing(row, name))
+    text = label(value)
     if not text:
-        raise BadSampleError(Reason.NO_STREAM, f"{quoted(name)}, which names the stream, is absent")
+        fault = "is absent" if value in (None, "") else "is neither text nor an exact number"
+        raise BadSampleError(Reason.NO_STREAM, f"{quoted(name)}, which names the stream, {fault}")
     check_length(text, limits.STREAM_NAME_BYTES, "the stream's name")
     return text

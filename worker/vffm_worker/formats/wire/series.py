@@ -3,65 +3,113 @@
 Each series is a stream, unless features are named: then they are joined to the target's stream.
 """
 
+from collections.abc import Callable, Hashable
+from math import isinf, nan
+from typing import Any
+
+from msgspec.structs import replace
+
 from vffm_worker.formats import limits
-from vffm_worker.formats.rejects import BadSampleError, Reason
-from vffm_worker.formats.samples import TARGET, Sample, Treatment
-from vffm_worker.formats.timestamps import microseconds
+from vffm_worker.formats.rejects import BadSampleError, Reason, Skip
+from vffm_worker.formats.samples import TARGET, Treatment
+from vffm_worker.formats.wire.entries import Constants, Entry, doubles
 from vffm_worker.formats.wire.filters import Condition, wildcards
-from vffm_worker.formats.wire.items import Point
-from vffm_worker.formats.wire.names import series_name
-from vffm_worker.formats.wire.record import Record, record_time
+from vffm_worker.formats.wire.items import Point, Series
+from vffm_worker.formats.wire.memo import MEGABYTE, Memo
+from vffm_worker.formats.wire.names import Asset, asset_of_fields, label_pairs, series_name
+from vffm_worker.formats.wire.record import DEFAULT_STREAM, PassedOver, Record, time_reader
 from vffm_worker.formats.wire.settings import InputSettings
-from vffm_worker.formats.wire.values import check_length, number, quoted
+from vffm_worker.formats.wire.values import check_length, quoted, reading
 
 METRIC_LABEL = "__name__"
 
+_PLAIN = Treatment()
+_pack = doubles(1).pack
+_NO_TARGET = _pack(nan)
+
 
 class SeriesMapping:
-    def __init__(self, settings: InputSettings) -> None:
+    def __init__(
+        self, settings: InputSettings, series: Callable[[Any], Series] = lambda given: given
+    ) -> None:
+        """`series` reads the first part of a point."""
         self._settings = settings
         self._conditions = [Condition.parse(text) for text in settings.where]
+        self._is_target = wildcards(settings.target_patterns or ["*"])
         self._is_feature = wildcards(settings.features or ())
         self._is_counter = wildcards(settings.counter_patterns)
         self._is_ignored = wildcards(settings.ignore) if settings.ignore else None
-        self._max_age = settings.max_age if settings.features else None
+        self._one_target, self._several = settings.one_target, settings.targets is not None
+        self._max_age = settings.max_age if settings.features or self._several else None
+        self._time = time_reader(settings.timezone)
+        self._constants: Memo[Hashable, Constants | PassedOver | None] = Memo(
+            lambda key: self.constants(series(key)),
+            limits.SERIES_CACHE_MB * MEGABYTE,
+            lambda value: value.size if isinstance(value, Constants) else 0,
+        )
 
-    def sample(self, point: Point, record: Record, partition: int) -> Sample | None:
+    def entry(self, point: Point | BadSampleError, record: Record) -> Entry | PassedOver | None:
         """None if the point is not one that the settings ask for."""
-        metric, target = point.metric, self._settings.one_target or point.metric
-        if metric != target and not self._is_feature(metric):
+        if isinstance(point, BadSampleError):
+            raise point
+        key, value, time, histogram = point
+        constants = self._constants[key]
+        if not isinstance(constants, Constants):
+            return constants
+        if type(value) is not float or isinf(value):
+            value = reading(value, constants.layout[0] if constants.layout else constants.stream)
+        if histogram and constants.treatment:
+            treatment = replace(constants.treatment, histogram=histogram)
+            constants = replace(constants, treatment=treatment)
+        numbers = _NO_TARGET + _pack(value) if constants.layout else _pack(value)
+        return constants, numbers, self._time(time, record), ()
+
+    def constants(self, series: Series) -> Constants | PassedOver | None:
+        """With an empty layout its values are the target; otherwise, that one feature."""
+        metric = series.metric
+        check_length(metric, limits.STREAM_NAME_BYTES, "a metric's name")
+        is_target = bool(self._is_target(metric))
+        if not is_target and not self._is_feature(metric):
             return None
         for condition in self._conditions:
             is_name = condition.field == METRIC_LABEL
-            if not condition.holds(metric if is_name else point.labels.get(condition.field)):
+            if not condition.holds(metric if is_name else series.labels.get(condition.field)):
                 return None
         if not metric:
             raise BadSampleError(Reason.NO_STREAM, "a metric has no name")
-        check_length(metric, limits.STREAM_NAME_BYTES, "a metric's name")
-        shared, own = self._split(point.labels)
-        zone = self._settings.timezone
-        time = record_time(record) if point.time is None else microseconds(point.time, zone)
-        sample = Sample(series_name(target, shared), partition, record.offset() or 0, time)
-        if metric == target:
-            name, sample.target = TARGET, number(point.value, metric)
-        else:
+        if series.unsupported:
+            return PassedOver(Skip.UNSUPPORTED, metric)
+        shared, own = self._split(series.labels)
+        name = TARGET
+        if self._several or not is_target:
             name = series_name(metric, own, limits.FEATURE_NAME_BYTES)
-            sample.features = {name: number(point.value, metric)}
-        counts = point.counter or self._is_counter(metric)
-        if counts or self._max_age:
-            sample.treatment = Treatment(
-                counters=(name,) if counts else (),
-                counting_since=point.counting_since,
-                max_age=self._max_age,
-                context=metric != target,
-            )
-        return sample
+        # A counter's increments are no running total, whatever the settings say of its name.
+        counts = series.counter or (self._is_counter(metric) and series.accumulate in (None, "set"))
+        treatment = Treatment(
+            counters=(name,) if counts else (),
+            counting_since=series.counting_since,
+            max_age=self._max_age,
+            context=not is_target,
+            retired=series.retired and is_target,
+            accumulate=None if counts else series.accumulate,
+        )
+        layout = () if name == TARGET else (name,)
+        asset = self._asset(metric, shared)
+        return Constants(*asset, layout, None if treatment == _PLAIN else treatment)
+
+    def _asset(self, metric: str, labels: dict[str, str]) -> Asset:
+        if not self._several:
+            target = self._one_target or metric
+            return series_name(target, labels), label_pairs(labels | {METRIC_LABEL: target})
+        if self._settings.stream:
+            return asset_of_fields(labels)
+        return series_name("", labels) or DEFAULT_STREAM, label_pairs(labels)
 
     def _split(self, labels: dict[str, str]) -> tuple[dict[str, str], dict[str, str]]:
         """The labels that name the stream, and those that tell its joined series apart."""
         names = self._settings.stream
         for name in names:
-            if name not in labels:
+            if name not in labels or (self._several and not labels[name]):
                 detail = f"the label {quoted(name)}, which names the stream, is absent"
                 raise BadSampleError(Reason.NO_STREAM, detail)
         kept = labels

@@ -19,7 +19,7 @@ from pydantic_settings import NoDecode
 
 from vffm_worker.errors import UsageError
 from vffm_worker.formats import limits
-from vffm_worker.formats.wire.filters import Condition, wildcards
+from vffm_worker.formats.wire.filters import Condition, Roles, wildcards
 
 Format = Literal[
     "vffm",
@@ -155,6 +155,15 @@ class InputSettings(BaseModel):
         return (*patterns, *(f"{metric},*" for metric in patterns if not metric.endswith("*")))
 
     @property
+    def roles(self) -> Roles:
+        """For rows."""
+        targets, counters = self.target_patterns or ("target",), self.counter_patterns
+        if self.one_target and self.target_is_counter:
+            counters = (*counters, self.one_target)
+        features = self.features and tuple(map(self.field, self.features))
+        return Roles(targets, features, tuple(map(self.field, self.ignore)), counters)
+
+    @property
     def meaning(self) -> dict[str, str]:
         """What the models predict. `changes_of_meaning` says whether stored models still fit."""
         counters = sorted(self.counter_patterns)
@@ -177,7 +186,8 @@ class InputSettings(BaseModel):
 
         Raises UsageError. Give a column's exact name as a list of one, since text splits at commas.
         """
-        given = dict(self) | {"format": "vffm", "each": None, "counters": self.counter_patterns}
+        given: dict[str, Any] = dict(self)
+        given |= {"format": "vffm", "each": None, "counters": self.counter_patterns}
         for name in ("target", "features", "ignore"):
             given[name] = given[name] and tuple(map(self.field, given[name]))
         given |= {name: value for name, value in options.items() if value is not None}
@@ -212,7 +222,7 @@ class InputSettings(BaseModel):
             raise ValueError("input.target must name the field to predict")
         if not self.target and self.features and self.format in SERIES_FORMATS:
             raise ValueError("input.target must name the metric that input.features are joined to")
-        if self.one_target in map(self.field, self.features or ()):
+        if self.one_target in [*map(self.field, self.features or ())]:
             raise ValueError("input.features must not include input.target")
         if (self.tag is None) != (self.value is None):
             raise ValueError("input.tag and input.value go together: set both, or neither")

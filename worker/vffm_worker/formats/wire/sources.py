@@ -2,20 +2,23 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vffm_worker.errors import UsageError
-from vffm_worker.formats.wire.items import Items, Reader
+from vffm_worker.formats.wire.items import Reader, Row, Series
+from vffm_worker.formats.wire.names import Asset
 from vffm_worker.formats.wire.producers import connect, documents, prometheus, telegraf, vector
 from vffm_worker.formats.wire.record import Record
 from vffm_worker.formats.wire.settings import InputSettings
 
-_SIMPLE = {"telegraf": telegraf.read, "prometheus": prometheus.read, "vector": vector.read}
-
 
 class Source(NamedTuple):
     read: Reader
-    stream_of_key: Callable[[Record], str]
+    asset_of_key: Callable[[Record], Asset]
+    row: Callable[[bytes], Row] = documents.row
+    """Reads a `Flat` item in full."""
+    series: Callable[[Any], Series] | None = None
+    """Reads a `Point`'s series; None for formats of rows."""
     end_batch: Callable[[], None] = lambda: None
 
 
@@ -31,28 +34,29 @@ def open_source(settings: InputSettings, partition_count: int) -> Source:
 
 
 def _open(settings: InputSettings, partition_count: int) -> Source:
-    read: Callable[[bytes], Items | None]
-    stream = documents.stream
+    asset = partial(documents.asset, partition_count=partition_count)
     match settings.format:
         case "registry":
             from vffm_worker.formats.wire.registry.reader import RegistryReader
 
             registry = RegistryReader(settings, partition_count)
-            return Source(registry.read, registry.stream, registry.end_batch)
+            return Source(registry.read, registry.asset, end_batch=registry.end_batch)
         case "influx":
             from vffm_worker.formats.wire.producers import influx
 
-            read = influx.read
+            return Source(influx.read, asset, influx.row)
         case "otlp_proto" | "otlp_json":
-            from vffm_worker.formats.wire.producers import otlp
+            from vffm_worker.formats.wire.otlp import OtlpJson, OtlpProtobuf
 
-            read = otlp.read_json if settings.format == "otlp_json" else otlp.read_proto
+            otlp = OtlpJson() if settings.format == "otlp_json" else OtlpProtobuf()
+            return Source(otlp.read, asset, series=otlp.series)
         case "connect":
-            read, stream = partial(connect.read, each=settings.each), connect.stream
-        case "json":
-            read = partial(documents.read, each=settings.each)
-        case name:
-            read = _SIMPLE[name]
-    return Source(
-        lambda value, _: read(value), lambda record: stream(record.key(), partition_count)
-    )
+            reader = connect.ConnectReader(settings.each, partition_count)
+            return Source(reader.read, reader.asset)
+        case "telegraf":
+            return Source(telegraf.read, asset, telegraf.row)
+        case "prometheus":
+            return Source(prometheus.read, asset, series=prometheus.series)
+        case "vector":
+            return Source(vector.read, asset, series=vector.series)
+    return Source(partial(documents.read, settings.each, bool(settings.stream)), asset)

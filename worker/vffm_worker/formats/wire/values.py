@@ -2,20 +2,25 @@
 
 import re
 from collections.abc import Collection
+from decimal import Decimal
 from math import inf, isinf, nan
 from uuid import UUID
 
 from vffm_worker.formats import limits
 from vffm_worker.formats.rejects import BadSampleError, Reason
+from vffm_worker.formats.timestamps import Moment
 
 _LONGEST_QUOTED = 48
 _LONGEST_NUMBER = 400
 """Prometheus writes floats without an exponent."""
 _NUMBER = re.compile(r"[+-]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[+-]?\d++)?|inf|infinity|nan)", re.ASCII)
 _WORDS = {"true": 1.0, "false": 0.0, "": nan, "null": nan}
-_STATUS = re.compile(r"#.*|\D*", re.DOTALL)
+_STATUS = re.compile(r"\D*|(?:#|[^\W\d]).*", re.DOTALL)
 _LONGEST_DECIMAL_BYTES = 64
 _LONGEST_LABEL_BITS = 256
+_LARGEST_SCALE = 1000
+EXACT = 2**53
+"""Floats from this size on stand for several whole numbers each."""
 
 
 def quoted(name: str) -> str:
@@ -25,7 +30,7 @@ def quoted(name: str) -> str:
 
 def as_number(value: object) -> float | None:
     """A number, a boolean, or text that spells one; None for anything else."""
-    if isinstance(value, int | float):
+    if isinstance(value, int | float | Decimal):
         try:
             return float(value)
         except OverflowError:
@@ -37,11 +42,23 @@ def as_number(value: object) -> float | None:
 
 
 def is_status(text: str) -> bool:
-    """Whether text in place of a number, such as `Bad` or `#DIV/0!`, says that it is missing.
+    """Whether text in place of a number, such as `Error 7` or `#DIV/0!`, says it is missing.
 
-    Text with a digit, such as `12,5`, may be a reading, which must not vanish without a word.
+    Text such as `12,5` or `<5` may be a reading, which must not vanish without a word.
     """
     return len(text) <= limits.MODE_LENGTH and _STATUS.fullmatch(text) is not None
+
+
+def is_mode(value: object) -> bool:
+    """Whether a field's value is short text that spells no number."""
+    return type(value) is str and len(value) <= limits.MODE_LENGTH and as_number(value) is None
+
+
+def reading(value: object, name: str) -> float:
+    """Like `number`, but a status word is missing too."""
+    if type(value) is str and as_number(value) is None and is_status(value):
+        return nan
+    return number(value, name)
 
 
 def number(value: object, name: str) -> float:
@@ -54,19 +71,29 @@ def number(value: object, name: str) -> float:
     return result
 
 
-def decimal(unscaled: bytes, scale: int) -> float:
+def decimal(unscaled: bytes, scale: int) -> Decimal:
     """A decimal as Avro and Kafka Connect send it: a signed big-endian integer and a scale."""
     if len(unscaled) > _LONGEST_DECIMAL_BYTES:
-        return inf
-    return float(f"{int.from_bytes(unscaled, signed=True)}e{-scale}")
+        return Decimal("Infinity")
+    scale = max(-_LARGEST_SCALE, min(scale, _LARGEST_SCALE))
+    return Decimal(f"{int.from_bytes(unscaled, signed=True)}e{-scale}")
 
 
 def label(value: object) -> str | None:
-    """A value as text to compare, or to name something by; None unless it is a scalar."""
+    """A value as text to compare, or to name something by; None unless it is an exact scalar."""
     if isinstance(value, str):
         return value
     if isinstance(value, bool):
         return "true" if value else "false"
+    if isinstance(value, Moment):
+        return str(value.given)
+    if isinstance(value, Decimal):
+        if not value.is_finite() or abs(value.adjusted()) > _LARGEST_SCALE:
+            return None
+        whole, _, fraction = f"{value:f}".partition(".")
+        return f"{whole}.{fraction}".rstrip("0").rstrip(".")
+    if isinstance(value, float) and abs(value) >= EXACT:
+        return None
     if isinstance(value, int) and value.bit_length() > _LONGEST_LABEL_BITS:
         return None
     return str(value).removesuffix(".0") if isinstance(value, int | float | UUID) else None
@@ -77,7 +104,7 @@ def sample_id(value: object) -> str | None:
         return None
     text = label(value)
     if text is None:
-        raise BadSampleError(Reason.WRONG_TYPE, "the id is neither text nor a number")
+        raise BadSampleError(Reason.WRONG_TYPE, "the id is neither text nor an exact number")
     check_length(text, limits.SAMPLE_ID_BYTES, "the id")
     return text or None
 

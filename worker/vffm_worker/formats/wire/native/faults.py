@@ -3,9 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import msgspec
-
 from vffm_worker.formats.rejects import BadSampleError
+from vffm_worker.formats.wire.json_text import NOT_QUICK
 
 Careful = Callable[[int], Any]
 """Reads one row's value, or raises BadSampleError."""
@@ -30,7 +29,7 @@ class Faults:
         while len(column) < self._rows:
             try:
                 column.extend(quickly)
-            except (BadSampleError, msgspec.DecodeError, UnicodeDecodeError):
+            except (BadSampleError, *NOT_QUICK):
                 column.append(self.attempt(len(column), carefully, stand_in))
         return column
 

@@ -13,7 +13,14 @@ from typing import Any, NamedTuple
 import msgspec
 
 from vffm_worker.formats.rejects import BadSampleError
-from vffm_worker.formats.wire.native.fields import Feature, Features, Target, extras, read_any
+from vffm_worker.formats.wire.native.fields import (
+    NO_TEXTS,
+    Feature,
+    Features,
+    Target,
+    extras,
+    read_any,
+)
 from vffm_worker.formats.wire.values import check_features
 
 _RECORDS_PER_PROBE = 64
@@ -35,7 +42,8 @@ class QuickReader(NamedTuple):
     """If there are any, features come as a Struct of exactly these: quicker than a dict."""
 
 
-def quick_reader(texts: list[bytes]) -> QuickReader:
+def quick_reader(texts: list[bytes], *, by_names: bool) -> QuickReader:
+    """Unless `by_names`, features always come as they do from `read_any`."""
     probes = min(len(texts), _MOST_PROBES, 1 + len(texts) // _RECORDS_PER_PROBE)
     layouts: Counter[tuple[str, ...]] = Counter()
     foreign: set[str] = set()
@@ -46,7 +54,7 @@ def quick_reader(texts: list[bytes]) -> QuickReader:
             features = read_any(text).features
             foreign |= extras(text)
             featureless += not features
-            if isinstance(features, dict):
+            if by_names and isinstance(features, dict):
                 check_features(features)
                 layouts[tuple(sorted(features))] += 1
     usual = next((names for names, n in layouts.items() if n >= _USUAL_SHARE * probes), ())
@@ -66,6 +74,7 @@ def _reader(names: tuple[str, ...], foreign: frozenset[str], featureless: bool) 
         else:
             own = [("features", Features), ("target", Target, None)]
         own += [("timestamp", datetime | int | float | None, None), ("id", str | int | None, None)]
+        own += [("labels", msgspec.Raw, NO_TEXTS), ("modes", msgspec.Raw, NO_TEXTS)]
         return QuickReader(msgspec.json.Decoder(_struct(own, foreign, _Extra, None)).decode, names)
     except ValueError:  # msgspec has no fields whose names need escapes
         return _reader((), foreign if names else frozenset(), featureless)

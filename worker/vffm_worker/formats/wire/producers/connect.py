@@ -1,20 +1,18 @@
 """Kafka Connect's JsonConverter with schemas: `{"schema": ..., "payload": ...}`."""
 
-from base64 import b64decode
+from codecs import BOM_UTF8
 from typing import Any
 
 import msgspec
 
 from vffm_worker.formats.rejects import BadSampleError, Reason
+from vffm_worker.formats.wire import logical
 from vffm_worker.formats.wire.items import Items
-from vffm_worker.formats.wire.json_text import parse_json
-from vffm_worker.formats.wire.paths import find
-from vffm_worker.formats.wire.producers.documents import rows, stream_of_document
-from vffm_worker.formats.wire.record import check_encoded_key, stream_of_key
-from vffm_worker.formats.wire.values import decimal
-
-_DECIMAL = "org.apache.kafka.connect.data.Decimal"
-_DEBEZIUM_DECIMAL = "io.debezium.data.VariableScaleDecimal"
+from vffm_worker.formats.wire.json_text import NOT_QUICK, parse_json, parse_json_exactly
+from vffm_worker.formats.wire.memo import MEGABYTE, Memo
+from vffm_worker.formats.wire.names import Asset
+from vffm_worker.formats.wire.producers.documents import asset_of_document, rows
+from vffm_worker.formats.wire.record import Record, check_encoded_key, stream_of_key
 
 
 class _Schema(msgspec.Struct, gc=False):
@@ -27,61 +25,61 @@ class _Schema(msgspec.Struct, gc=False):
 
 
 class _Envelope(msgspec.Struct, gc=False):
-    schema: _Schema | None
-    payload: Any
+    schema: msgspec.Raw
+    payload: msgspec.Raw
 
 
-def read(value: bytes, each: str | None) -> Items | None:
-    payload = _payload(value)
-    return None if payload is None else rows(payload, each)
+_decode_envelope = msgspec.json.Decoder(_Envelope).decode
 
 
-def stream(key: bytes | None, partition_count: int) -> str:
-    """The key has an envelope of its own, unless the connector writes keys as text."""
-    if not key or not key.startswith(b"{") or b'"payload"' not in key:
-        return stream_of_key(key, partition_count)
-    check_encoded_key(key)
-    payload = _payload(key)
-    return stream_of_key(None, partition_count) if payload is None else stream_of_document(payload)
+class ConnectReader:
+    def __init__(self, each: str | None, partition_count: int) -> None:
+        self._each, self._partition_count = each, partition_count
+        self._converters = Memo(_converter_of_text, 8 * MEGABYTE)
+        """Every record repeats its schema."""
+
+    def read(self, value: bytes, _: Record) -> Items | None:
+        payload = self._payload(value)
+        return None if payload is None else rows(payload, self._each)
+
+    def asset(self, record: Record) -> Asset:
+        """The key has an envelope of its own, unless the connector writes keys as text."""
+        key = record.key()
+        if key and key.startswith(b"{") and b'"payload"' in key:
+            check_encoded_key(key)
+            if (payload := self._payload(key)) is not None:
+                return asset_of_document(payload)
+            key = None
+        return stream_of_key(key, self._partition_count), ()
+
+    def _payload(self, text: bytes) -> Any:
+        try:
+            envelope = _decode_envelope(text.removeprefix(BOM_UTF8))
+        except NOT_QUICK:
+            parse_json(text)  # raises the closer reason, if it is not even JSON
+            raise _no_envelope() from None
+        convert = self._converters[bytes(envelope.schema)]
+        if convert is None:
+            return parse_json(bytes(envelope.payload))
+        return convert(parse_json_exactly(bytes(envelope.payload)))
 
 
-def _payload(text: bytes) -> Any:
+def _converter_of_text(schema: bytes) -> logical.Converter | None:
     try:
-        envelope = msgspec.convert(parse_json(text), _Envelope)
+        return _converter(msgspec.convert(parse_json(schema), _Schema | None))
     except msgspec.ValidationError:
-        detail = (
-            "not a Kafka Connect envelope of schema and payload; for plain JSON use format json"
-        )
-        raise BadSampleError(Reason.MALFORMED, detail) from None
-    convert = _decimals(envelope.schema)
-    return convert(envelope.payload) if convert else envelope.payload
+        raise _no_envelope() from None
 
 
-def _decimals(schema: _Schema | None) -> Any:
-    """A function that turns the schema's decimals from base64 into floats; None if it has none."""
+def _converter(schema: _Schema | None) -> logical.Converter | None:
     if schema is None:
         return None
-    if schema.name == _DECIMAL:
-        return lambda node: _decimal(node, schema.parameters.get("scale", ""))
-    if schema.name == _DEBEZIUM_DECIMAL:
-        return lambda node: _decimal(find(node, "value"), str(find(node, "scale")))
-    of_field = {each.field: convert for each in schema.fields if (convert := _decimals(each))}
-    of_element = _decimals(schema.items or schema.values)
-
-    def convert_inside(node: Any) -> Any:
-        if isinstance(node, dict | list):
-            for key in node if isinstance(node, dict) else range(len(node)):
-                if convert := of_field.get(str(key), of_element):
-                    node[key] = convert(node[key])
-        return node
-
-    return convert_inside if of_field or of_element else None
+    return logical.converter(schema.name, schema.parameters.get("scale")) or logical.container(
+        {each.field: _converter(each) for each in schema.fields},
+        _converter(schema.items or schema.values),
+    )
 
 
-def _decimal(node: Any, scale: str) -> Any:
-    if not isinstance(node, str):  # decimal.format=NUMERIC, or null
-        return node
-    try:
-        return decimal(b64decode(node, validate=True), int(scale[:12]))
-    except ValueError:
-        raise BadSampleError(Reason.MALFORMED, "a decimal is not base64 with a scale") from None
+def _no_envelope() -> BadSampleError:
+    detail = "not a Kafka Connect envelope of schema and payload; for plain JSON use format json"
+    return BadSampleError(Reason.MALFORMED, detail)

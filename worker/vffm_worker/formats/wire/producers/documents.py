@@ -1,6 +1,6 @@
 """Any JSON, and whatever else decodes to nested objects."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import msgspec
@@ -8,11 +8,11 @@ import msgspec
 from vffm_worker.formats import limits
 from vffm_worker.formats.rejects import BadSampleError, Reason
 from vffm_worker.formats.wire.items import Items, Row
-from vffm_worker.formats.wire.json_text import parse_json
-from vffm_worker.formats.wire.names import series_name
+from vffm_worker.formats.wire.json_text import NOT_QUICK, parse_json
+from vffm_worker.formats.wire.names import Asset, asset_of_fields, label_pairs, series_name
 from vffm_worker.formats.wire.paths import find, leaves
-from vffm_worker.formats.wire.record import check_encoded_key, stream_of_key
-from vffm_worker.formats.wire.values import check_length, label, quoted
+from vffm_worker.formats.wire.record import Record, check_encoded_key, stream_of_key
+from vffm_worker.formats.wire.values import label, quoted
 
 Shaped = TypeVar("Shaped")
 Item = TypeVar("Item")
@@ -22,18 +22,31 @@ SCHEMA_ID_BYTES = 5
 _LONGEST_FAULT = 120
 """msgspec quotes some values whole."""
 
-
-def read(value: bytes, each: str | None) -> Items:
-    return rows(parse_json(without_schema_id(value)), each)
+_decode_flat = msgspec.json.Decoder(dict[str, int | float | bool | str]).decode
 
 
-def stream(key: bytes | None, partition_count: int) -> str:
+def read(each: str | None, named_by_fields: bool, value: bytes, record: Record) -> Items:
+    text = without_schema_id(value)
+    if each is None:
+        try:
+            return ((None if named_by_fields else record.key(), _decode_flat(text), None, text),)
+        except NOT_QUICK:
+            pass
+    return rows(parse_json(text), each)
+
+
+def row(text: bytes) -> Row:
+    return Row(parse_json(text))
+
+
+def asset(record: Record, partition_count: int) -> Asset:
     """A key that a JSON Schema serializer wrote is JSON after a schema's id; any other is text."""
+    key = record.key()
     if not key or not key.startswith(b"\0"):
-        return stream_of_key(key, partition_count)
+        return stream_of_key(key, partition_count), ()
     check_encoded_key(key)
     try:
-        return stream_of_document(parse_json(without_schema_id(key)))
+        return asset_of_document(parse_json(without_schema_id(key)))
     except BadSampleError:
         raise _no_name() from None
 
@@ -49,33 +62,44 @@ def rows(document: Any, each: str | None) -> Items:
         elements, outer = find(document, each), document if isinstance(document, dict) else {}
         if not isinstance(elements, list):
             raise BadSampleError(Reason.MALFORMED, f"there is no array {quoted(each)}")
-    return (Row(fields, outer) if type(fields) is dict else _no_object() for fields in elements)
+    return [Row(e, outer) if type(e) is dict else _no_object() for e in _few_enough(elements)]
 
 
 def shaped(
     document: Any, shape: type[Shaped], what: str, item: Callable[[Shaped], Item]
-) -> Iterator[Item | BadSampleError]:
+) -> list[Item | BadSampleError]:
     """An item for the document, or for each element of an array, that has a producer's shape."""
-    for element in document if isinstance(document, list) else [document]:
+    items: list[Item | BadSampleError] = []
+    for element in _few_enough(document) if isinstance(document, list) else [document]:
         try:
-            yield item(msgspec.convert(element, shape))
+            items.append(item(msgspec.convert(element, shape)))
         except msgspec.ValidationError as error:
-            yield BadSampleError(Reason.MALFORMED, f"not {what}: {str(error)[:_LONGEST_FAULT]}")
+            items.append(not_shaped(what, error))
+    return items
 
 
-def stream_of_document(key: Any) -> str:
-    """Names a stream by a key that was itself encoded: its one value, or its fields."""
+def not_shaped(what: str, error: Exception) -> BadSampleError:
+    return BadSampleError(Reason.MALFORMED, f"not {what}: {str(error)[:_LONGEST_FAULT]}")
+
+
+def asset_of_document(key: Any) -> Asset:
+    """Names an asset by a key that was itself encoded: its one value, or its fields."""
     fields = leaves(key) if isinstance(key, dict | list) else {"": key}
     labels = {name: text for name, value in fields.items() if (text := label(value))}
     if not labels or any(v is not None and label(v) is None for v in fields.values()):
         raise _no_name()
-    name = next(iter(labels.values())) if len(fields) == 1 else series_name("", labels)
-    check_length(name, limits.STREAM_NAME_BYTES, "the key")
-    return name
+    if len(fields) == 1:
+        return asset_of_fields(labels)
+    return series_name("", labels), label_pairs(labels)
+
+
+def _few_enough(elements: list[Any]) -> list[Any]:
+    """One more than the limit is enough to refuse the record."""
+    return elements[: limits.SAMPLES_IN_RECORD + 1]
 
 
 def _no_name() -> BadSampleError:
-    detail = "the key does not hold text or numbers to name the stream; set input.stream"
+    detail = "the key does not hold text or exact numbers to name the stream; set input.stream"
     return BadSampleError(Reason.NO_STREAM, detail)
 
 

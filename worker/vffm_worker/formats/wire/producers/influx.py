@@ -1,39 +1,80 @@
 """InfluxDB line protocol, Telegraf's default: a point on each line."""
 
 import re
-from collections.abc import Iterator
+from itertools import islice
 from operator import itemgetter
+from typing import Annotated
 
+import msgspec
 from line_protocol_parser import LineFormatError, parse_line
 
+from vffm_worker.formats import limits
 from vffm_worker.formats.rejects import BadSampleError, Reason
-from vffm_worker.formats.wire.items import Row, measurement
+from vffm_worker.formats.wire.items import Flat, Items, Row, measurement
+from vffm_worker.formats.wire.json_text import NOT_QUICK
+from vffm_worker.formats.wire.record import Record
 
+_SERIES = rb"(?:[^\n\\ ]|\\[^\n])*+"
 _LINE = re.compile(
-    rb"""\#[^\n]*+                                  # a comment, or
-    | (?=\S) (?P<series>(?:[^\n\\ ]|\\[^\n])*+)     # the measurement and tags,
-      (?:="(?:[^"\\]|\\.)*+"|[^\n])*+               # then fields, whose strings may span lines
-    """,
+    rb"""\#[^\n]*+                          # a comment, or
+    | (?=\S) %b                             # the measurement and tags,
+      (?:="(?:[^"\\]|\\.)*+"|[^\n])*+       # then fields, whose strings may span lines
+    """
+    % _SERIES,
     re.VERBOSE | re.DOTALL,
 )
+_series_of = re.compile(_SERIES).findall
 _PARTS = itemgetter("measurement", "tags", "fields", "time")
 _MOST_TAGS = 256
 """The parser's time grows with the square of their number."""
 
+_Number = Annotated[float, msgspec.Meta(gt=-9e18, lt=9e18)]
+_decode_fields = msgspec.json.Decoder(dict[str, _Number | bool | str]).decode
+_NOT_JSON = bytes.maketrans(b"\\\t\r\n", bytes(4))
+"""Spoils the characters that JSON would read in another way than line protocol does."""
+_plain_strings = re.compile(rb'(?:[^",=]++=(?:"[^",=]*+"|[^",=]++),)++').fullmatch
+_NEWLINE, _QUOTE, _HASH = b'\n"#'
 
-def read(value: bytes) -> Iterator[Row | BadSampleError]:
-    for match in _LINE.finditer(value):
-        if match["series"] is None:
-            continue
-        if match["series"].count(b",") > _MOST_TAGS:
-            yield BadSampleError(Reason.TOO_LARGE, f"a line has more than {_MOST_TAGS} tags")
-            continue
-        try:
-            point = parse_line(match[0].decode())
-        except LineFormatError as error:
-            yield BadSampleError(Reason.MALFORMED, f"not line protocol: {error}")
-        except UnicodeDecodeError:
-            yield BadSampleError(Reason.MALFORMED, "not line protocol: it is not UTF-8")
-        else:
-            if point is not None:
-                yield measurement(*_PARTS(point))
+
+def read(value: bytes, _: Record) -> Items:
+    if flat := _flat(value.removesuffix(b"\n")):
+        return (flat,)
+    lines = (match[0] for match in _LINE.finditer(value) if match[0][0] != _HASH)
+    return [_flat(each) or _item(each) for each in islice(lines, limits.SAMPLES_IN_RECORD + 1)]
+
+
+def row(line: bytes) -> Row:
+    if isinstance(item := _item(line), BadSampleError):
+        raise item
+    return item
+
+
+def _flat(line: bytes) -> Flat | None:
+    """Usual fields are JSON but for their punctuation, and msgspec reads JSON quickest."""
+    try:
+        series, fields, time = line.rsplit(b" ", 2)
+        nanoseconds = int(time)
+        if not time.isdigit() or nanoseconds >= 9e18 or _NEWLINE in series or line[0] <= _HASH:
+            return None
+        fields += b","
+        if _QUOTE in fields and not _plain_strings(fields):
+            return None
+        fields = fields.translate(_NOT_JSON).replace(b"i,", b".0,")[:-1]
+        text = b'{"%b}' % fields.replace(b",", b',"').replace(b"=", b'":')
+        return series, _decode_fields(text), nanoseconds, line
+    except NOT_QUICK:
+        return None
+
+
+def _item(line: bytes) -> Row | BadSampleError:
+    if line.count(b",") > _MOST_TAGS and _series_of(line)[0].count(b",") > _MOST_TAGS:
+        return BadSampleError(Reason.TOO_LARGE, f"a line has more than {_MOST_TAGS} tags")
+    try:
+        if point := parse_line(line.decode()):
+            return measurement(*_PARTS(point))
+        fault = "a line is empty"
+    except LineFormatError as error:
+        fault = str(error)
+    except UnicodeDecodeError:
+        fault = "it is not UTF-8"
+    return BadSampleError(Reason.MALFORMED, f"not line protocol: {fault}")

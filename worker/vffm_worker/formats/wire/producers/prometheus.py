@@ -1,12 +1,20 @@
-"""prometheus-kafka-adapter's JSON: one sample, with its value as text and no type."""
+"""prometheus-kafka-adapter's JSON: one sample, with its value as text and no type.
 
-from typing import Any
+The adapter writes Prometheus's stale marker as "NaN", like any other NaN, so both are stale.
+"""
+
+from typing import Annotated, Any
 
 import msgspec
 
-from vffm_worker.formats.wire.items import Items, Point
-from vffm_worker.formats.wire.json_text import parse_json
-from vffm_worker.formats.wire.producers.documents import shaped
+from vffm_worker.formats.wire.items import Items, Point, Series
+from vffm_worker.formats.wire.json_text import NOT_QUICK, parse_json
+from vffm_worker.formats.wire.producers.documents import not_shaped, shaped
+from vffm_worker.formats.wire.record import Record
+
+_WHAT = "a Prometheus sample"
+_Key = tuple[str, bytes, bool]
+"""The name, the labels as JSON, and whether the value is stale."""
 
 
 class _Sample(msgspec.Struct, gc=False):
@@ -16,10 +24,34 @@ class _Sample(msgspec.Struct, gc=False):
     timestamp: Any = None
 
 
-def read(value: bytes) -> Items:
-    return shaped(parse_json(value), _Sample, "a Prometheus sample", _point)
+class _Usual(msgspec.Struct, gc=False, forbid_unknown_fields=True):
+    labels: msgspec.Raw
+    name: str
+    timestamp: str
+    value: Annotated[float, msgspec.Meta(gt=-1e308, lt=1e308)]
+
+
+_decode_usual = msgspec.json.Decoder(_Usual, strict=False).decode
+
+
+def read(value: bytes, _: Record) -> Items:
+    try:
+        usual = _decode_usual(value)
+    except NOT_QUICK:
+        return shaped(parse_json(value), _Sample, _WHAT, _point)
+    return (((usual.name, bytes(usual.labels), False), usual.value, usual.timestamp, None),)
+
+
+def series(key: _Key) -> Series:
+    name, text, stale = key
+    try:
+        labels = msgspec.convert(parse_json(text), dict[str, str])
+    except msgspec.ValidationError as error:
+        raise not_shaped(f"{_WHAT}'s labels", error) from None
+    labels.pop("__name__", None)
+    return Series(name, labels, retired=stale)
 
 
 def _point(sample: _Sample) -> Point:
-    sample.labels.pop("__name__", None)
-    return Point(sample.name, sample.labels, sample.value, sample.timestamp)
+    key = sample.name, msgspec.json.encode(sample.labels), sample.value == "NaN"
+    return key, sample.value, sample.timestamp, None

@@ -9,28 +9,60 @@ from fastavro.read import LOGICAL_READERS
 
 from vffm_worker.formats import limits
 from vffm_worker.formats.rejects import BadSampleError, Reason
+from vffm_worker.formats.wire import logical
 from vffm_worker.formats.wire.registry.client import Definition
-from vffm_worker.formats.wire.values import decimal
 
 _VALUES_PER_BYTE = 4
 _MOST_FREE_VALUES = 1000
+_STRUCTURE = {"type", "name", "namespace", "symbols", "size"}
+_OURS = "vffm"
+"""The one logical type that fastavro is shown. Its own readers refuse a whole record for one value
+that nobody uses, such as a year past 9999, and take minutes for a decimal of a megabyte."""
 
 
-def _decimal(unscaled: bytes, schema: Any, _reader_schema: object) -> float:
-    return decimal(unscaled, schema.get("scale", 0))
+def _convert(value: Any, schema: Any, _reader_schema: object) -> Any:
+    convert = logical.converter(*schema[_OURS])
+    return convert(value) if convert else value
 
 
-# fastavro's own takes minutes for a decimal of a megabyte, and only floats are needed.
-LOGICAL_READERS["bytes-decimal"] = LOGICAL_READERS["fixed-decimal"] = _decimal
+for _type in ("int", "long", "string", "bytes", "fixed", "record"):
+    LOGICAL_READERS[f"{_type}-{_OURS}"] = _convert
+
+
+def _for_reading(schema: Any) -> Any:
+    """The schema with our own logical types, and no defaults.
+
+    A writer's defaults play no part in reading, and registries accept invalid ones.
+    """
+    if isinstance(schema, list):
+        return [_for_reading(branch) for branch in schema]
+    if not isinstance(schema, dict):
+        return schema
+    if not isinstance(schema["type"], str):
+        return _for_reading(schema["type"])
+    kept = {key: schema[key] for key in schema.keys() & _STRUCTURE}
+    kept |= {key: _for_reading(schema[key]) for key in schema.keys() & {"items", "values"}}
+    if "fields" in schema:
+        fields = schema["fields"]
+        kept["fields"] = [{"name": f["name"], "type": _for_reading(f["type"])} for f in fields]
+    scale = schema.get("scale", schema.get("connect.parameters", {}).get("scale", 0))
+    full_name = ".".join(schema[key] for key in ("namespace", "name") if schema.get(key))
+    for name in (schema.get("connect.name"), schema.get("logicalType"), full_name):
+        is_decimal = name in ("decimal", logical.DECIMAL)
+        if is_decimal and schema["type"] not in ("bytes", "fixed"):
+            continue
+        if (name != full_name or name == logical.VARIABLE_DECIMAL) and logical.converter(name):
+            return kept | {"logicalType": _OURS, _OURS: (name, scale)}
+    return kept
 
 
 class AvroReader:
     def __init__(self, definition: Definition) -> None:
         self._named: dict[str, Any] = {}
         for text in definition.references.values():
-            fastavro.parse_schema(msgspec.json.decode(text), self._named)
+            fastavro.parse_schema(_for_reading(msgspec.json.decode(text)), self._named)
         # Only a parsed record carries the named types along; one around the value adds no bytes.
-        field = {"name": "value", "type": msgspec.json.decode(definition.text)}
+        field = {"name": "value", "type": _for_reading(msgspec.json.decode(definition.text))}
         root = {"type": "record", "name": "_Root", "fields": [field]}
         self._schema = fastavro.parse_schema(root, self._named)
         self._surplus_of: dict[tuple[str, int], int] = {}

@@ -1,6 +1,7 @@
 """Fetches schemas, and tells a schema that does not exist from a registry that gave no answer."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 from uuid import UUID
 
@@ -10,11 +11,11 @@ from confluent_kafka.schema_registry.error import SchemaRegistryError
 from vffm_worker.errors import UsageError
 from vffm_worker.formats.rejects import BadSampleError, Reason
 from vffm_worker.formats.wire.record import RegistryUnavailableError
+from vffm_worker.formats.wire.registry.descriptors import built_in
 from vffm_worker.formats.wire.settings import RegistrySettings
 
 _NOT_FOUND = (40401, 40402, 40403)
 """The registry's own codes. A bare 404 is from a wrong address, and says nothing of a record."""
-_BUILT_IN = ("google/protobuf/", "google/type/", "confluent/")
 _MOST_REFERENCES = 100
 
 
@@ -22,7 +23,7 @@ class Definition(NamedTuple):
     kind: str
     """AVRO, PROTOBUF or JSON."""
     text: str
-    """For Protobuf, a file descriptor in base64."""
+    """For Protobuf, a file descriptor in base64, if the registry can give one."""
     references: dict[str, str]
     """The text of each schema that it uses, by name, each after those that it uses itself."""
 
@@ -57,20 +58,26 @@ class Registry:
             return self._client.get_schema(schema_id, fmt=form)
 
         schema = _answer(lambda: fetch(None), f"schema {schema_id}")
-        form = "serialized" if schema.schema_type == "PROTOBUF" else None
-        if form:
-            schema = _answer(lambda: fetch(form), f"schema {schema_id}")
+        if schema.schema_type == "PROTOBUF":
+            # Redpanda before 25.2 ignores the form, and Karapace fails if there are references.
+            with suppress(RegistryUnavailableError, BadSampleError):
+                serialized = _answer(lambda: fetch("serialized"), f"schema {schema_id}")
+                return self._with_references(serialized, "PROTOBUF", "serialized")
+            self._client.clear_caches()
+        return self._with_references(schema, schema.schema_type or "AVRO", None)
+
+    def _with_references(self, schema: Schema, kind: str, form: str | None) -> Definition:
         references: dict[str, str] = {}
-        if schema.schema_type != "JSON":
+        if kind != "JSON":
             self._gather(schema, form, references, set())
-        return Definition(schema.schema_type or "AVRO", schema.schema_str or "", references)
+        return Definition(kind, schema.schema_str or "", references)
 
     def _gather(
         self, schema: Schema, form: str | None, texts: dict[str, str], seen: set[str]
     ) -> None:
         for reference in schema.references or ():
             name = reference.name or ""
-            if name not in seen and not name.startswith(_BUILT_IN):
+            if name not in seen and not built_in(name):
                 seen.add(name)
                 if len(seen) > _MOST_REFERENCES:
                     detail = f"the schema refers to more than {_MOST_REFERENCES} others"

@@ -4,25 +4,27 @@ A plain proto3 number is not sent when it is 0, so an absent one is 0. Only a fi
 `optional`, in a `oneof` or wrapped can be missing.
 """
 
-from base64 import b64decode
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import UTC
+from decimal import Decimal
 from io import BytesIO
 from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-# Puts Google's and Confluent's own types, which schemas import, in the default pool.
-import confluent_kafka.schema_registry.protobuf  # noqa: F401
 from confluent_kafka.schema_registry.serde import SchemaId
 from confluent_kafka.serialization import SerializationError
 from google.protobuf import descriptor_pool, message_factory
-from google.protobuf.descriptor_pb2 import FileDescriptorProto
+from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import DecodeError
 
 from vffm_worker.formats import limits
 from vffm_worker.formats.rejects import BadSampleError, Reason
+from vffm_worker.formats.timestamps import Moment
 from vffm_worker.formats.wire.json_text import too_deep
 from vffm_worker.formats.wire.registry.client import Definition
-from vffm_worker.formats.wire.values import decimal
+from vffm_worker.formats.wire.registry.descriptors import MAIN, descriptors
+from vffm_worker.formats.wire.values import as_number, decimal
 
 _MOST_FIELDS = 500_000
 """An empty message takes two bytes, however many fields it has."""
@@ -33,11 +35,10 @@ _ANY_ID = bytes(5)
 class ProtobufReader:
     def __init__(self, definition: Definition) -> None:
         self._pool = descriptor_pool.DescriptorPool()
-        self._added: set[str] = set()
-        for name, text in (*definition.references.items(), ("", definition.text)):
-            self._file = FileDescriptorProto.FromString(b64decode(text))
-            self._file.name = name or "<the record's schema>"
-            self._add(self._file)
+        files = descriptors(definition.references | {MAIN: definition.text})
+        for file in files.values():
+            self._pool.AddSerializedFile(file.SerializeToString())
+        self._file = files[MAIN]
 
     def read(self, body: bytes) -> Any:
         """`body` starts with the path of indexes to the message's type in its file."""
@@ -51,14 +52,6 @@ class ProtobufReader:
             detail = "the record is not Protobuf of the schema it names"
             raise BadSampleError(Reason.MALFORMED, detail) from None
 
-    def _add(self, file: FileDescriptorProto) -> None:
-        for name in file.dependency:
-            if name not in self._added:
-                built_in = descriptor_pool.Default().FindFileByName(name)
-                self._add(FileDescriptorProto.FromString(built_in.serialized_pb))
-        self._pool.AddSerializedFile(file.SerializeToString())
-        self._added.add(file.name)
-
     def _message_class(self, indexes: list[int]) -> Any:
         names, choices = [self._file.package], self._file.message_type
         for index in indexes:
@@ -70,12 +63,55 @@ class ProtobufReader:
         return message_factory.GetMessageClass(descriptor)
 
 
+def _date(given: Any) -> str:
+    return f"{given.year:04}-{given.month:02}-{given.day:02}"
+
+
+def _date_time(given: Any) -> Moment:
+    clock = f"{given.hours:02}:{given.minutes:02}:{given.seconds:02}.{given.nanos:09}"
+    local = Moment(f"{_date(given)}T{clock}", kind="local")
+    with suppress(BadSampleError, ValueError, ZoneInfoNotFoundError, OSError):
+        if given.HasField("utc_offset"):
+            return Moment(local.microseconds(UTC) - given.utc_offset.seconds * 10**6)
+        return (
+            Moment(local.microseconds(ZoneInfo(given.time_zone.id)))
+            if given.time_zone.id
+            else local
+        )
+    return Moment("")
+
+
+def _decimal_of_text(given: Any) -> Any:
+    """Empty text is 0, by the type's definition."""
+    number = as_number(given.value or "0")
+    with suppress(ArithmeticError):
+        return Decimal(given.value or "0") if number is not None else given.value
+    return number
+
+
+def _is_debeziums(descriptor: Any) -> bool:
+    types = {field.name: field.type for field in descriptor.fields if not field.is_repeated}
+    return types == {"scale": FieldDescriptor.TYPE_INT32, "value": FieldDescriptor.TYPE_BYTES}
+
+
+_WELL_KNOWN: dict[str, Callable[[Any], Any]] = {
+    "google.protobuf.Timestamp": lambda t: Moment(t.seconds * 10**6 + t.nanos // 1000),
+    "google.type.Date": lambda given: Moment(_date(given), kind="local or UTC"),
+    "google.type.DateTime": _date_time,
+    "google.type.TimeOfDay": lambda t: Moment(
+        f"{t.hours:02}:{t.minutes:02}:{t.seconds:02}", kind="time of day"
+    ),
+    "google.type.Decimal": _decimal_of_text,
+    "confluent.type.Decimal": lambda given: decimal(given.value, given.scale),
+}
+
+
 def _plain(message: Any, depth: int, allowance: Iterator[int]) -> Any:
     """The message as JSON-like values, with None for what is missing."""
     descriptor = message.DESCRIPTOR
-    if descriptor.full_name == "google.protobuf.Timestamp":
-        return message.ToDatetime(UTC)
-    if descriptor.full_name == "confluent.type.Decimal":
+    if convert := _WELL_KNOWN.get(descriptor.full_name):
+        return convert(message)
+    if descriptor.name == "VariableScaleDecimal" and _is_debeziums(descriptor):
         return decimal(message.value, message.scale)
     if descriptor.file.name == "google/protobuf/wrappers.proto":
         return message.value

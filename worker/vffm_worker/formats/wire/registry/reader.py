@@ -8,22 +8,26 @@ from uuid import UUID
 
 from vffm_worker.formats.rejects import BadSampleError, Reason
 from vffm_worker.formats.wire.items import Items
-from vffm_worker.formats.wire.json_text import parse_json
-from vffm_worker.formats.wire.producers.documents import SCHEMA_ID_BYTES, rows, stream_of_document
+from vffm_worker.formats.wire.names import Asset
+from vffm_worker.formats.wire.producers.documents import SCHEMA_ID_BYTES, asset_of_document, rows
 from vffm_worker.formats.wire.record import (
     Record,
     RegistryUnavailableError,
+    UnusableSchemaError,
     check_encoded_key,
     header,
     stream_of_key,
 )
 from vffm_worker.formats.wire.registry.avro import AvroReader
 from vffm_worker.formats.wire.registry.client import Registry
+from vffm_worker.formats.wire.registry.json_schema import JsonSchemaReader
 from vffm_worker.formats.wire.registry.protobuf import ProtobufReader
 from vffm_worker.formats.wire.settings import InputSettings
+from vffm_worker.text import printable
 
 _GUID_BYTES = 17
 _SCHEMAS_KEPT = 1000
+_LONGEST_CAUSE = 300
 
 
 class RegistryReader:
@@ -39,14 +43,14 @@ class RegistryReader:
     def read(self, value: bytes, record: Record) -> Items:
         return rows(self._decode(header(record, "__value_schema_id") + value), self._each)
 
-    def stream(self, record: Record) -> str:
+    def asset(self, record: Record) -> Asset:
         key = record.key()
         framed = header(record, "__key_schema_id") + key if key else b""
         if not framed.startswith((b"\0", b"\1")):
-            return stream_of_key(key, self._partition_count)
+            return stream_of_key(key, self._partition_count), ()
         check_encoded_key(framed)
         try:
-            return stream_of_document(self._decode(framed))
+            return asset_of_document(self._decode(framed))
         except BadSampleError as error:
             raise BadSampleError(error.reason, f"in the key: {error.detail}") from None
 
@@ -85,12 +89,14 @@ class RegistryReader:
             raise BadSampleError(Reason.UNKNOWN_SCHEMA, f"{schema_id} is not a schema's id")
         definition = self._registry.definition(schema_id)
         if definition.kind == "JSON":
-            return parse_json
+            return JsonSchemaReader(definition).read
         try:
             reader = ProtobufReader if definition.kind == "PROTOBUF" else AvroReader
             return reader(definition).read
         except BadSampleError:
             raise
-        except Exception:  # the libraries have no common error for a faulty schema
-            detail = f"schema {schema_id} is not valid Avro or Protobuf"
-            raise BadSampleError(Reason.UNKNOWN_SCHEMA, detail) from None
+        except Exception as error:  # the libraries have no common error for a faulty schema
+            raise UnusableSchemaError(
+                f"cannot use schema {schema_id} of the Schema Registry, so the records that name "
+                f"it were left unread: {printable(str(error)[:_LONGEST_CAUSE])}"
+            ) from None

@@ -1,0 +1,78 @@
+"""Samples in the form that is quickest to gather, and the columns that they become."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from operator import attrgetter
+from struct import Struct
+
+import msgspec
+import numpy as np
+
+from vffm_worker.formats.samples import Ints, Pairs, Samples, Treatment, pad
+from vffm_worker.formats.wire.memo import size_of
+from vffm_worker.formats.wire.record import Record
+
+
+class Constants(msgspec.Struct, gc=False):
+    """What the samples of one series have in common."""
+
+    stream: str
+    labels: Pairs
+    layout: tuple[str, ...]
+    treatment: Treatment | None
+
+    @property
+    def size(self) -> int:
+        """The labels' text, and most layouts, are shared with other series."""
+        return 2 * size_of(self.stream) + 64 * (len(self.labels) + 2)
+
+
+Entry = tuple[Constants, bytes, int, Pairs]
+"""One sample: its constants, its target and then its features as doubles, its time, its modes."""
+
+
+@lru_cache(maxsize=256)
+def doubles(count: int) -> Struct:
+    return Struct(f"{count}d")
+
+
+def columns(
+    entries: list[Entry], counts: list[int], records: Sequence[Record], partition: int
+) -> Samples:
+    """Each of `records` gave as many of the entries as `counts` says. No originals are kept."""
+    if not entries:
+        return Samples.of([])
+    constants, numbers, times, modes = zip(*entries, strict=True)
+    streams, labels, layouts, treatments = (
+        list(map(attrgetter(name), constants)) for name in Constants.__struct_fields__
+    )
+    distinct, layout_of = _numbered(layouts)
+    with_target = [1 + len(layout) for layout in distinct]
+    values = pad(np.frombuffer(b"".join(numbers)), with_target, layout_of)
+    offsets = np.array([record.offset() or 0 for record in records], np.int64)
+    sizes = np.array(counts, np.int64)
+    return Samples(
+        streams=streams,
+        partitions=np.full(len(entries), partition, np.int64),
+        offsets=offsets.repeat(sizes),
+        parts=np.arange(len(entries)) - (sizes.cumsum() - sizes).repeat(sizes),
+        times=np.array(times, np.int64),
+        targets=values[:, 0].copy(),
+        layouts=list(distinct),
+        layout_of=layout_of,
+        features=values[:, 1:].copy(),
+        treatments={i: each for i, each in enumerate(treatments) if each}
+        if any(treatments)
+        else {},
+        labels={name: pairs for name, pairs in zip(streams, labels, strict=True) if pairs},
+        modes={i: each for i, each in enumerate(modes) if each} if any(modes) else {},
+    )
+
+
+def _numbered(layouts: list[tuple[str, ...]]) -> tuple[list[tuple[str, ...]], Ints]:
+    """The distinct layouts, and the number of each sample's."""
+    if layouts.count(layouts[0]) == len(layouts):
+        return layouts[:1], np.zeros(len(layouts), np.int64)
+    index: dict[tuple[str, ...], int] = {}
+    layout_of = np.array([index.setdefault(each, len(index)) for each in layouts], np.int64)
+    return list(index), layout_of

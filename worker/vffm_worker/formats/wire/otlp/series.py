@@ -1,0 +1,89 @@
+"""What names an OTLP series: its resource, scope, metric and attributes, all still encoded."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from google.protobuf import text_format
+from google.protobuf.message import DecodeError
+from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
+from opentelemetry.proto.metrics.v1 import metrics_pb2
+from opentelemetry.proto.resource.v1.resource_pb2 import Resource
+
+from vffm_worker.formats.rejects import BadSampleError, Reason
+from vffm_worker.formats.wire.items import Series
+from vffm_worker.formats.wire.memo import MEGABYTE, Memo
+from vffm_worker.formats.wire.values import label
+
+SCOPE_LABEL = "otel.scope.name"
+CUMULATIVE = metrics_pb2.AGGREGATION_TEMPORALITY_CUMULATIVE
+NO_VALUE = metrics_pb2.DATA_POINT_FLAGS_NO_RECORDED_VALUE_MASK
+"""A point's flag for Prometheus's stale marker."""
+
+Kind = Literal["level", "total", "count", "other"]
+Key = tuple[Any, ...]
+"""The resource, the scope's and metric's names, the `Kind`, the point's flags, the start time of
+a total, and then each attribute. The resource and the attributes are serialized Protobuf."""
+
+_MOST_REPEATED_BYTES = 64 * MEGABYTE
+"""Every point repeats its resource's attributes, so a small record can stand for a lot."""
+_LABEL_OVERHEAD = 64
+
+
+class SeriesReader:
+    def __init__(self) -> None:
+        self._resources = Memo(_resource, 16 * MEGABYTE)
+
+    def series(self, key: Key) -> Series:
+        resource, scope, metric, kind, flags, start, *attributes = key
+        try:
+            own = _labels(map(KeyValue.FromString, attributes))
+            labels = _merged(self._resources[resource][1], own)
+            labels |= {SCOPE_LABEL: scope.decode()} if scope else {}
+            name = metric.decode()
+        except (DecodeError, UnicodeDecodeError):
+            raise not_otlp("an attribute or a name is damaged") from None
+        return Series(
+            name,
+            labels,
+            counter=kind == "total",
+            counting_since=start // 1000 or None,
+            accumulate="count" if kind == "count" else None,
+            retired=bool(flags & NO_VALUE),
+            unsupported=kind == "other",
+        )
+
+    def known_resource(self, resource: bytes) -> tuple[bytes, int]:
+        """The same bytes as an object that keys can share, and their weight for `check_weight`."""
+        shared, _, weight = self._resources[resource]
+        return shared, weight
+
+
+def check_weight(repeated_bytes: int) -> None:
+    if repeated_bytes > _MOST_REPEATED_BYTES:
+        detail = "the record's attributes, repeated for each point, are too long"
+        raise BadSampleError(Reason.TOO_LARGE, detail)
+
+
+def not_otlp(how: str) -> BadSampleError:
+    return BadSampleError(Reason.MALFORMED, f"not OTLP metrics ({how})")
+
+
+def _resource(data: bytes) -> tuple[bytes, dict[str, str], int]:
+    labels = _labels(Resource.FromString(data).attributes)
+    return data, labels, len(data) + _LABEL_OVERHEAD * len(labels)
+
+
+def _merged(of_resource: dict[str, str], of_point: dict[str, str]) -> dict[str, str]:
+    """A resource's attribute that a point's would hide is kept, so that series stay apart."""
+    hidden = (key for key, value in of_point.items() if of_resource.get(key, value) != value)
+    return of_resource | of_point | {f"resource.{key}": of_resource[key] for key in hidden}
+
+
+def _labels(attributes: Iterable[KeyValue]) -> dict[str, str]:
+    return {each.key: each.value.string_value or _text(each.value) for each in attributes}
+
+
+def _text(value: AnyValue) -> str:
+    kind = value.WhichOneof("value")
+    scalar = label(getattr(value, kind)) if kind else ""
+    return text_format.MessageToString(value, as_one_line=True) if scalar is None else scalar
