@@ -24,7 +24,7 @@ from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, C
 from vffm_worker.kafka import topics
 
 VFFM = [sys.executable, "-m", "vffm_worker"]
-PATIENCE = 90
+PATIENCE = float(os.environ.get("TEST_PATIENCE", 90))
 """Seconds before a wait fails. Generous, because a test never asserts on speed."""
 IMPATIENT = {
     "kafka__session_timeout_ms": 3000,
@@ -74,6 +74,10 @@ class WorkerProcess:
     def metric(self, series):
         lines = (line.rpartition(" ") for line in self.get("/metrics").splitlines())
         return next((float(value) for name, _, value in lines if name == series), None)
+
+    def peak_megabytes(self):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
     def signal(self, number):
         self.process.send_signal(number)
@@ -177,9 +181,9 @@ class Application:
         self.workers.append(worker)
         return worker
 
-    def start_sabotaged(self, point, argument, **settings):
-        script = Path(__file__).with_name("sabotage.py")
-        return self.start(point, str(argument), command=(sys.executable, "-P", script), **settings)
+    def start_sabotaged(self, point, argument, *arguments, **settings):
+        command = sys.executable, "-P", Path(__file__).with_name("sabotage.py")
+        return self.start(point, str(argument), *arguments, command=command, **settings)
 
     def process(self, pairs):
         """Have a worker learn the first input, and stop."""
@@ -192,6 +196,12 @@ class Application:
         result = self.vffm("state", *arguments, **settings)
         assert result.returncode == 0, result.stderr
         return result.stdout
+
+    def json(self, *arguments, **settings):
+        """What a command that must succeed answers with `--json`."""
+        result = self.vffm(*arguments, "--json", **settings)
+        assert result.returncode == 0, result.stderr
+        return json.loads(result.stdout)
 
     def configure(self, role, config):
         entries = [
@@ -212,7 +222,7 @@ class Application:
             timeout=PATIENCE,
         )
 
-    def send(self, records, partitioner="murmur2_random"):
+    def send(self, records, partitioner="murmur2_random", **properties):
         """Publish (key, value) or (key, value, partition); a dict is written as JSON."""
         producer = Producer(
             {
@@ -221,6 +231,7 @@ class Application:
                 "enable.idempotence": True,
                 "queue.buffering.max.messages": 0,
                 "log_level": 0,
+                **{name.replace("_", "."): value for name, value in properties.items()},
             }
         )
         for key, value, *partition in records:

@@ -1,4 +1,4 @@
-"""The real worker, with a fault at an exact point: `python sabotage.py POINT ARGUMENT`."""
+"""The real worker, with a fault at an exact point: `sabotage.py POINT ARGUMENT [COMMAND]`."""
 
 import itertools
 import os
@@ -10,8 +10,14 @@ from pathlib import Path
 
 from confluent_kafka import KafkaException
 from vffm_worker import cli
-from vffm_worker.kafka import restore, restores, transactions
+from vffm_worker.admin import dead_letters
+from vffm_worker.formats.wire import Decoder
+from vffm_worker.kafka import restore, transactions
 from vffm_worker.kafka.transactions import Transactions
+from vffm_worker.pipeline import Partition
+from vffm_worker.storage.journal import Journal
+
+POISON = 666666666
 
 
 def die():
@@ -70,22 +76,69 @@ def hang_in_the_client(number):
 
 
 def kill_during_restore(_):
-    restore.recover = lambda *_: die()
+    restore.recover = lambda *_, **__: die()
 
 
 def hold_restore(partition):
     """That partition's restore does not end until a file named `release` exists."""
-    persist = restores.Restores._persist
+    persist = restore.Restorer._persist
 
     def held(self, number, cancelled):
         while number == int(partition) and not (Path("release").exists() or cancelled.is_set()):
             time.sleep(0.05)
         return persist(self, number, cancelled)
 
-    restores.Restores._persist = held
+    restore.Restorer._persist = held
+
+
+def poison(place):
+    """A bug: a sample whose target is POISON raises, in the decoder, the model or the journal."""
+    owner, name, has_poison = {
+        "decoder": (Decoder, "decode", lambda rs, _: any(b"%d" % POISON in r.value() for r in rs)),
+        "model": (Partition, "process", lambda samples, *_: POISON in samples.targets),
+        "journal": (
+            Journal,
+            "record",
+            lambda changes, *_: any(POISON in getattr(c, "targets", ()) for c in changes),
+        ),
+    }[place]
+    method = getattr(owner, name)
+
+    def faulty(self, *arguments):
+        if has_poison(*arguments):
+            raise ZeroDivisionError("a bug")
+        return method(self, *arguments)
+
+    setattr(owner, name, faulty)
+
+
+def overwork(seconds):
+    """A sample whose target is POISON keeps the processor busy for that long."""
+    process = Partition.process
+
+    def slow(self, samples, *arguments):
+        until = time.monotonic() + float(seconds)
+        while POISON in samples.targets and time.monotonic() < until:
+            pass
+        process(self, samples, *arguments)
+
+    Partition.process = slow
+
+
+def kill_replay(number):
+    """Kills `vffm dead-letters replay` with that transaction written and not committed."""
+    commit, calls = Transactions.commit, itertools.count(1)
+
+    def faulty_commit(self):
+        if next(calls) == int(number):
+            self._producer.flush(30)
+            die()
+        commit(self)
+
+    Transactions.commit, dead_letters._TRANSACTION_LETTERS = faulty_commit, 10
 
 
 if __name__ == "__main__":
     globals()[sys.argv[1]](sys.argv[2])
-    sys.argv[1:] = ["run"]
+    sys.argv[1:] = sys.argv[3:] or ["run"]
     cli.main()

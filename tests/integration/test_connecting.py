@@ -43,6 +43,11 @@ def test_check_finds_a_wrong_topic_wrong_topic_settings_and_input_it_cannot_read
     assert "cleanup.policy" in found["own topics"]
 
 
+def test_check_finds_a_transaction_timeout_that_the_broker_does_not_allow(application):
+    found = failures(application(), kafka__transaction_timeout_ms=16 * 60_000)
+    assert "transaction.max.timeout.ms" in found["transactions"]
+
+
 def test_a_missing_broker_or_topic_is_one_line(application):
     app = application()
     with socket.socket() as nobody_listens:

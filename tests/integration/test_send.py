@@ -21,14 +21,14 @@ def test_send_creates_the_topic_keys_like_java_and_reports_what_it_left(applicat
     app = application()
     # Keys whose murmur2 hashes Kafka's own tests list.
     hashes = {"21": -973932308, "foobar": -790332482, "abc": 479470107}
-    table = "stream,x,y\n21,1,0.1\nfoobar,,2\nabc,oops,3\nabc,4,\n"
+    table = "stream,x,y\n21,1,0.1\nfoobar,,2\nabc,3,inf\nabc,4,\n"
     (tmp_path / "plant.csv").write_text(table)
     done = app.vffm(
         "send", "plant.csv", "--target", "y", "--partitions", 5, topics__samples=app.topic("new")
     )
     assert done.returncode == 0
     assert f"Sent 3 samples to {app.topic('new')}" in done.stdout
-    assert "1 wrong_type, first at data row 2: 'x' holds 'oops'" in done.stderr
+    assert "1 not_finite, first at data row 2: 'y' holds 'inf'" in done.stderr
     records = {record.key().decode(): record for record in app.records("new")}
     assert {key: record.partition() for key, record in records.items()} == {
         key: (number & 0x7FFFFFFF) % 5 for key, number in hashes.items()

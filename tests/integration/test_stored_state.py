@@ -7,9 +7,11 @@ import zlib
 from confluent_kafka import Producer
 from confluent_kafka.admin import NewPartitions
 from vffm_model import AlertRule
+from vffm_worker.admin.repartition import grow
 from vffm_worker.kafka import topics
 from vffm_worker.pipeline import Policy
 
+from tests.integration.cluster import wait_for
 from tests.integration.oracle import assert_undisturbed
 from tests.telemetry import assert_same, by_stream, telemetry, undisturbed
 
@@ -38,7 +40,7 @@ def test_added_partitions_stop_the_worker_and_repartition_keeps_the_models(appli
     assert "vffm state repartition" in app.start().refusal()
 
     # As if a first attempt had been interrupted: the topics fit, but the models have not moved.
-    topics.grow(app.admin, [app.topic("state"), app.topic("repartition")], 5)
+    grow(app.admin, [app.topic("state"), app.topic("repartition")], 5)
     app.send(PAIRS[2000:])
     assert "vffm state repartition" in app.start().refusal()
     assert len(app.records("predictions")) == 2000
@@ -110,3 +112,30 @@ def test_new_controls_keep_the_state_and_a_new_shape_needs_a_reset(application):
     app.start(model__nodes=7)
     assert [p["status"] for p in app.read("predictions", 4001)[4000:]] == ["warming"]
     assert not app.workers[-1].events("state_missing")
+
+
+def test_other_settings_are_refused_before_joining_though_a_partition_is_empty(application):
+    app = application(partitions=4)
+    app.send([pair for pair in PAIRS[:80] if pair[0] == "pump-0"])
+    running = app.start()
+    app.records("predictions", 10)
+    newcomer = app.start(model__nodes=32)
+    assert "model.nodes was 24 and is now 32" in newcomer.refusal()
+    assert not newcomer.events("assigned")
+    assert not running.events("revoked")
+
+
+def test_workers_with_different_settings_never_both_learn_the_first_samples(application):
+    app = application(partitions=2)
+    workers = {24: app.start(), 32: app.start(model__nodes=32)}
+    for worker in workers.values():
+        worker.wait_for_event("restored")
+    app.send(PAIRS[:80])
+    wait_for(lambda: any(w.process.poll() is not None for w in workers.values()), "a refusal")
+    for worker in workers.values():
+        worker.kill()
+    assert any("model.nodes was" in worker.output for worker in workers.values())
+    # An export opens only under settings that fit the models of every partition.
+    app.state("export", "all.vffm")
+    imports = (app.vffm("state", "import", "all.vffm", "-y", model__nodes=n) for n in workers)
+    assert any(result.returncode == 0 for result in imports)

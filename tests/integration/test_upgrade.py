@@ -12,7 +12,7 @@ import pytest
 from confluent_kafka import Producer
 from vffm_model.envelope import seal
 from vffm_worker.kafka import topics
-from vffm_worker.settings import Topics
+from vffm_worker.settings import Settings, Topics
 
 from tests.integration.cluster import wait_for
 from tests.integration.upgrade_fixture import FILE, errors
@@ -23,7 +23,7 @@ RECORDINGS = sorted((Path(__file__).parents[1] / "storage" / "released").glob(f"
 def put_back(app, recorded):
     """Fill the topics as they were. Only their names and ids differ, which the heads hold."""
     roles = {role: app.topic(role.replace("_", "-")) for role in Topics.model_fields}
-    ids = topics.prepare(app.admin, Topics(**roles)).ids
+    ids = topics.prepare(app.admin, Settings(application_id=app.id)).ids
     producer = Producer({"bootstrap.servers": app.address, "partitioner": "murmur2_random"})
     for number, key, text in recorded["state"]:
         value = b64decode(text)

@@ -2,9 +2,8 @@ from types import SimpleNamespace
 
 from confluent_kafka import Message
 from vffm_worker.kafka import batching
-from vffm_worker.kafka.batching import Batcher
+from vffm_worker.kafka.batching import Batcher, Source
 from vffm_worker.kafka.forwarding import SCATTERED
-from vffm_worker.kafka.source import Source
 
 
 def source(count, size=100, key=b"k"):

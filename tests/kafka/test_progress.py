@@ -1,5 +1,5 @@
+from vffm_worker.kafka.batching import Source
 from vffm_worker.kafka.progress import Answers, Progress
-from vffm_worker.kafka.source import Source
 
 INPUT, FORWARDED = ("samples", 0), ("repartition", 0)
 

@@ -17,7 +17,9 @@ def test_every_setting_is_on_some_page():
         # The model's parameters have a test of their own, and librdkafka documents its properties.
         if section not in ("model", "kafka"):
             names = [f"{section}.{each}" for each in inner] if inner else [section]
-            missing += [name for name in names if not re.search(rf"`{name}\b", manual)]
+            # The page about inputs leaves the section's name out.
+            spelt = {name: "`" + name.replace("input.", r"(input\.)?") + r"\b" for name in names}
+            missing += [name for name in names if not re.search(spelt[name], manual)]
     assert missing == []
 
 

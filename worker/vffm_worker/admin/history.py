@@ -1,6 +1,7 @@
-"""Reads a stretch of a topic. It joins no group, commits nothing and writes nothing."""
+"""Reads a stretch of a topic, or its newest records. It joins no group and writes nothing."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from time import monotonic
 
@@ -12,6 +13,7 @@ from vffm_worker.formats.rejects import Reject
 from vffm_worker.formats.samples import Samples
 from vffm_worker.formats.wire import Decoder, RegistryUnavailableError
 from vffm_worker.kafka import clients, offsets, topics
+from vffm_worker.kafka.reading import Report, extent, scan
 from vffm_worker.settings import Settings
 
 PATIENCE = 30.0
@@ -19,6 +21,7 @@ PATIENCE = 30.0
 _HELD_RECORDS = 100_000
 _PAGE_RECORDS = (500, 20_000)
 _PAGE_BYTES = 16 * 2**20
+_FEWEST_RECENT = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,11 +76,8 @@ class History:
         first = offsets.find(admin, (self._topic, number), "first")
         end = offsets.find(admin, (self._topic, number), "committed end")
         if stretch.since is not None:
-            asked = [TopicPartition(self._topic, number, max(stretch.since, 0))]
-            found = self._consumer.offsets_for_times(asked, clients.TIMEOUT)[0]
-            if found.error:
-                raise KafkaException(found.error)
-            first = found.offset if found.offset >= 0 else end
+            found = offsets.at_time(self._consumer, (self._topic, number), stretch.since)
+            first = end if found is None else found
         # `until` gives no such bound: one early transaction marker or wrong clock may be past it.
         last = end if stretch.to_offset is None else min(end, stretch.to_offset)
         return range(max(first, stretch.from_offset or 0), last)
@@ -124,3 +124,21 @@ class History:
 
     def _unreadable(self, error: KafkaError) -> RunError:
         return RunError(f"cannot read {self._topic}: {error.str()}")
+
+
+def recent_records(
+    settings: Settings, admin: AdminClient, partition_count: int, wanted: int, report: Report
+) -> list[Message]:
+    """About `wanted` of the newest input records, from all partitions; fewer if they are large."""
+    places = [(settings.topics.samples, number) for number in range(partition_count)]
+    spans = {place: span for place in places if (span := extent(admin, place, "committed end"))}
+    records: list[Message] = []
+    with closing(clients.consumer(settings, {"fetch.wait.max.ms": 10})) as reader:
+        for place, span in spans.items():
+            room = _PAGE_BYTES / len(spans)
+            newest = span[-max(wanted // len(spans), _FEWEST_RECENT) :]
+            for record in scan(reader, place, newest, report):
+                records.append(record)
+                if (room := room - len(record)) < 0:
+                    break
+    return records

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from vffm_worker.admin.edits import Commands
+from vffm_worker.admin.commands import Commands
 from vffm_worker.admin.store import Store
 from vffm_worker.errors import RunError
 from vffm_worker.kafka.commands import Import

@@ -7,11 +7,12 @@ import msgspec
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient
 
-from vffm_worker.admin.recent import recent_records
+from vffm_worker.admin.history import recent_records
 from vffm_worker.admin.store import Deadline, opened
 from vffm_worker.errors import RunError
 from vffm_worker.formats.wire import Explanation, explain
 from vffm_worker.kafka import clients, offsets, topics
+from vffm_worker.kafka.transactions import Transactions
 from vffm_worker.settings import Settings
 from vffm_worker.storage.recovery import recover
 
@@ -22,6 +23,7 @@ class Finding(msgspec.Struct):
     name: str
     ok: bool = True
     detail: str = ""
+    warnings: list[str] = []
 
 
 class Report(msgspec.Struct):
@@ -57,7 +59,10 @@ def preflight(settings: Settings) -> Report:
     if not report.ok:
         return report
     with report.checking("own topics") as finding:
-        finding.detail = _own_topics(settings, admin, count)
+        finding.warnings += topics.verify(admin, settings).warnings
+        finding.detail = _missing_topics(settings, admin, count)
+    with report.checking("transactions") as finding:
+        finding.detail = _transactions(settings)
     with report.checking("group") as finding:
         finding.detail = _group(settings, count)
     with report.checking("state") as finding:
@@ -73,12 +78,18 @@ def preflight(settings: Settings) -> Report:
     return report
 
 
-def _own_topics(settings: Settings, admin: AdminClient, count: int) -> str:
-    topics.verify(admin, settings.topics)
+def _missing_topics(settings: Settings, admin: AdminClient, count: int) -> str:
     if absent := topics.missing(admin, settings.topics):
         topics.create(admin, absent, count, dry_run=True)
         return f"the worker will create {', '.join(absent)}"
     return "all exist, with safe settings"
+
+
+def _transactions(settings: Settings) -> str:
+    """Registering a producer needs the same permission and timeout as a worker's, and no more."""
+    with closing(Transactions(settings, "check", Deadline("starting transactions"))) as producer:
+        producer.start()
+    return f"the broker allows them to last {clients.transaction_seconds(settings):g} s"
 
 
 def _group(settings: Settings, count: int) -> str:

@@ -1,5 +1,6 @@
 """Publishes samples in vffm's own format, in order, and knows whether each one arrived."""
 
+from collections.abc import Iterable
 from time import monotonic, time
 
 from confluent_kafka import KafkaError, KafkaException, Message
@@ -28,9 +29,13 @@ class Publisher:
 
     def publish(self, samples: Samples) -> None:
         """Queue the samples. Raises RunError as soon as any earlier one is known to have failed."""
-        for row in range(len(samples)):
-            sample = samples.row(row)
-            self._produce(sample.stream.encode(), encode_sample(sample))
+        rows = map(samples.row, range(len(samples)))
+        self.publish_records((sample.stream.encode(), encode_sample(sample)) for sample in rows)
+
+    def publish_records(self, records: Iterable[tuple[bytes, bytes]]) -> None:
+        """The same for keys and values that are already in the topic's format."""
+        for row, (key, value) in enumerate(records):
+            self._produce(key, value)
             if row % 1000 == 0:
                 self._producer.poll(0)
                 self._check()

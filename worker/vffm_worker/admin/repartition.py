@@ -8,12 +8,13 @@ from contextlib import closing
 from time import time
 from typing import NamedTuple
 
+from confluent_kafka.admin import AdminClient, NewPartitions
 from msgspec.structs import replace
 
-from vffm_worker.admin.editor import Editor, locked
+from vffm_worker.admin.offline import OfflineWriter, locked
 from vffm_worker.admin.store import Store
 from vffm_worker.errors import RunError
-from vffm_worker.kafka import topics
+from vffm_worker.kafka import clients, topics
 from vffm_worker.pipeline.outcome import Change, Dropped
 from vffm_worker.storage import stored
 from vffm_worker.storage.recovery import Recovered
@@ -39,13 +40,22 @@ def repartition(store: Store) -> Moved:
             "`vffm state import`"
         )
     with locked(store, patient=True) as member:
-        topics.grow(store.admin, [names.state, names.repartition], count)
+        grow(store.admin, [names.state, names.repartition], count)
         store.numbers = range(count)
-        with closing(Editor(store, member)) as editor:
-            return _move(store, editor, Position(names.samples, samples.id, count, -1, -1, ""))
+        with closing(OfflineWriter(store, member)) as writer:
+            return _move(store, writer, Position(names.samples, samples.id, count, -1, -1, ""))
 
 
-def _move(store: Store, editor: Editor, unread: Position) -> Moved:
+def grow(admin: AdminClient, names: list[str], partition_count: int) -> None:
+    """Give each topic at least that many partitions. Raises KafkaException."""
+    for name in names:
+        if (found := topics.describe(admin, name)) and found.partition_count < partition_count:
+            wanted = [NewPartitions(name, partition_count)]
+            admin.create_partitions(wanted, request_timeout=3 * clients.TIMEOUT)[name].result()
+    topics.await_partitions(admin, names, partition_count)
+
+
+def _move(store: Store, writer: OfflineWriter, unread: Position) -> Moved:
     next_entries = [store.load(number).journal.next_entry for number in store.numbers]
     switch: dict[int, list[Record]] = {}
     names: set[str] = set()
@@ -58,14 +68,14 @@ def _move(store: Store, editor: Editor, unread: Position) -> Moved:
         leaving = [name for name in streams.slot_of if store.home(name) != number]
         for start in range(0, len(leaving), _COPIES_IN_ONE_TRANSACTION):
             some = leaving[start : start + _COPIES_IN_ONE_TRANSACTION]
-            editor.commit(_copies(store, recovered, some, next_entries))
+            writer.commit(_copies(store, recovered, some, next_entries))
         dropped: list[Change] = [Dropped(name) for name in leaving]
         for name in leaving:
             streams.remove(streams.slot_of[name])
         position = replace(recovered.position or unread, partition_count=unread.partition_count)
         switch[number] = recovered.journal.record(dropped, position, time())
         moved += len(leaving)
-    editor.commit(switch)
+    writer.commit(switch)
     return Moved(unread.partition_count, len(names), moved)
 
 

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from time import monotonic
 
-from confluent_kafka import KafkaException
+from confluent_kafka import KafkaException, Message
 from confluent_kafka.admin import AdminClient
 
 from vffm_worker.errors import RunError
 from vffm_worker.kafka import clients, offsets, topics
 from vffm_worker.kafka.forwarding import home
-from vffm_worker.kafka.state_log import explained, log_reader, read_log
+from vffm_worker.kafka.offsets import Place
+from vffm_worker.kafka.reading import explained, extent, read_log, scan, state_reader
 from vffm_worker.pipeline import Policy
 from vffm_worker.settings import Settings
 from vffm_worker.storage.recovery import Recovered, recover
@@ -28,7 +29,7 @@ class Store:
             )
         self.settings, self.admin = settings, admin
         self.numbers = range(description.partition_count)
-        self._reader = log_reader(settings)
+        self._reader = state_reader(settings)
 
     def close(self) -> None:
         self._reader.close()
@@ -39,6 +40,10 @@ class Store:
     def log(self, number: int) -> dict[bytes, bytes]:
         place = self.settings.topics.state, number
         return read_log(self._reader, self.admin, place, Deadline(f"reading {place[0]}"))
+
+    def scan(self, place: Place) -> Iterator[Message]:
+        span = extent(self.admin, place)
+        return scan(self._reader, place, span, Deadline(f"reading {place[0]}"))
 
     def load(self, number: int, policy: Policy | None = None) -> Recovered:
         """As its worker last committed it. `policy` is for a partition that has none stored."""

@@ -8,7 +8,7 @@ from typing import Annotated, cast
 
 import typer
 
-from vffm_worker.cli import state
+from vffm_worker.cli import dead_letters, state
 from vffm_worker.cli.backtest import backtest
 from vffm_worker.cli.check import check
 from vffm_worker.cli.demo import demo
@@ -33,6 +33,7 @@ app.command()(simulate)
 app.command()(backtest)
 app.command()(check)
 app.add_typer(state.app, name="state")
+app.add_typer(dead_letters.app, name="dead-letters")
 
 
 def _show_version(wanted: bool) -> None:

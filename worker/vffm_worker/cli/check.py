@@ -19,6 +19,8 @@ def check(as_json: AsJson = False, config: Config = None) -> None:
     else:
         for finding in report.findings:
             print(f"{'ok  ' if finding.ok else 'FAIL'} {finding.name}: {printable(finding.detail)}")
+            for warning in finding.warnings:
+                print(f"warn {finding.name}: {printable(warning)}")
         if report.input:
             print(f"\n{report.input.text()}")
     raise typer.Exit(0 if report.ok else 1)

@@ -29,7 +29,9 @@ def run(config: Config = None) -> None:
     monitor = Monitor(settings.metrics)
     with serve(monitor, settings.http) as port, deliver(monitor, settings):
         admin = clients.connect(settings)
-        topology = topics.prepare(admin, settings.topics)
+        topology = topics.prepare(admin, settings)
+        for warning in topology.warnings:
+            logs.log(logging.WARNING, "too_few_replicas", warning)
         worker = Worker(settings, topology, admin, monitor, f"{socket.gethostname()}-{port}")
         on_stop(worker.stop)
         logs.log(

@@ -9,24 +9,24 @@ import logging
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import compress, count, groupby
+from time import monotonic
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from vffm_worker.errors import RunError
 from vffm_worker.kafka import clients, offsets, topics
-from vffm_worker.kafka.batching import has_enough
+from vffm_worker.kafka.batching import Source, has_enough, is_overfull
+from vffm_worker.kafka.isolation import Isolation
 from vffm_worker.kafka.offsets import Place
-from vffm_worker.kafka.restore import restore
-from vffm_worker.kafka.restores import Restores
-from vffm_worker.kafka.source import Source
+from vffm_worker.kafka.restore import Restorer
 from vffm_worker.kafka.task import Task
 from vffm_worker.kafka.topics import Topology
 from vffm_worker.monitoring import Monitor
 from vffm_worker.monitoring.logs import log
 from vffm_worker.settings import Settings
 
-_MOST_RECORDS = 40_000
+_MOST_RECORDS, _MOST_BYTES = 40_000, 16 * 2**20
 
 
 class Assignment:
@@ -35,7 +35,8 @@ class Assignment:
     ) -> None:
         self._settings, self._topology = settings, topology
         self._admin, self._monitor = admin, monitor
-        self._restores = Restores(partial(restore, settings, topology, admin), monitor)
+        self._restorer = Restorer(settings, topology, admin, monitor)
+        self._isolations = [Isolation(number) for number in range(topology.partition_count)]
         self.tasks: dict[int, Task] = {}
         self.sources: dict[Place, Source] = {}
         self.group: object = None
@@ -53,15 +54,16 @@ class Assignment:
         """Start restored partitions, and hand each task the records that have come for it."""
         self._start_restored()
         self._mend_offsets()
-        # With enough to do, poll only to stay in the group.
-        limit, seconds = (1, 0) if has_enough(self.tasks.values()) else (_MOST_RECORDS, seconds)
         # Taken before the poll, which hears of every partition lost by then: never too new.
         self.group = self._consumer.consumer_group_metadata()
-        messages = self._consumer.consume(limit, seconds)
-        for place, run in _runs(messages):
+        # With enough to do, poll only to stay in the group.
+        busy, overfull = has_enough(self.tasks.values()), is_overfull(self.tasks.values())
+        for place, run in _runs(self._consumer.consume(1, 0) if busy else self._fetch(seconds)):
             source = self.sources.get(place)
             if error := run[0].error():
                 self._on_event(place, run[0].offset() or 0, error)
+            elif source and busy and overfull:
+                self._seek(place)
             elif source:
                 source.add(run)
 
@@ -72,11 +74,28 @@ class Assignment:
     def restart(self, task: Task) -> None:
         """Its memory is ahead of what was committed. There is no rollback: restore it."""
         self._stop(task.number)
-        self._restores.start(task.number)
+        self._restorer.start(task.number)
 
     def close(self) -> None:
         self._consumer.close()
-        self._restores.close()
+        self._restorer.close()
+
+    def _fetch(self, seconds: float) -> list[Message]:
+        """A few records at a time, since their size is known only once they are here."""
+        messages: list[Message] = []
+        size, deadline = 0, monotonic() + seconds
+        while len(messages) < _MOST_RECORDS and size < _MOST_BYTES:
+            some = self._consumer.consume(clients.RECORDS_IN_A_POLL, max(deadline - monotonic(), 0))
+            messages += some
+            size += sum(map(len, some))
+            if len(some) < clients.RECORDS_IN_A_POLL:
+                break
+        return messages
+
+    def _seek(self, place: Place) -> None:
+        """Forget what the client has fetched, and go on from the source's next offset."""
+        self._consumer.incremental_unassign([TopicPartition(*place)])
+        self._consumer.incremental_assign([TopicPartition(*place, self.sources[place].fetched)])
 
     def _on_assign(self, consumer: Consumer, assigned: list[TopicPartition]) -> None:
         consumer.incremental_assign([])
@@ -84,7 +103,7 @@ class Assignment:
         for number in numbers:
             # A partition added just now has no state to restore; the survey will stop the worker.
             if number < self._topology.partition_count:
-                self._restores.start(number)
+                self._restorer.start(number)
         self._monitor.joined(True)
         log(
             logging.INFO if numbers else logging.DEBUG,
@@ -98,7 +117,7 @@ class Assignment:
         reading = [place for n in numbers if n in self.tasks for place in self._places(n)]
         consumer.incremental_unassign([TopicPartition(*place) for place in reading])
         for number in numbers:
-            self._restores.cancel(number)
+            self._restorer.cancel(number)
             self._forget(number)
             self._monitor.released(number)
         self._monitor.joined(how != "lost")
@@ -110,15 +129,13 @@ class Assignment:
         )
 
     def _start_restored(self) -> None:
-        for number, restored in self._restores.collect().items():
-            task = self.tasks[number] = Task(number, restored)
-            self.sources.update(
-                zip(self._places(number), (task.samples, task.forwarded), strict=True)
-            )
+        for number, restored in self._restorer.collect().items():
+            task = self.tasks[number] = Task(restored, self._isolations[number])
+            self.sources.update(zip(self._places(number), task.sources, strict=True))
             self._consumer.incremental_assign(self.offsets([task]))
             self._monitor.running(number, task.pipeline, restored.damaged)
             self._monitor.missed("moved", restored.skipped)
-        capacity = self._settings.limits.shared_among(max(len(self.tasks) + len(self._restores), 1))
+        capacity = self._settings.limits.shared_among(max(len(self.tasks) + len(self._restorer), 1))
         for task in self.tasks.values():
             task.pipeline.capacity = capacity
 
@@ -145,6 +162,12 @@ class Assignment:
         elif error.code() == KafkaError._AUTO_OFFSET_RESET:
             if source:
                 self._out_of_range.add(place)
+        elif error.code() == KafkaError.INCONSISTENT_GROUP_PROTOCOL:
+            message = (
+                "waiting to join: a vffm command is changing the state. If this lasts, another "
+                "program has the group; change VFFM_APPLICATION_ID"
+            )
+            log(logging.WARNING, "group_locked", message)
         elif error.fatal() or error.code() == KafkaError._FATAL:
             raise RunError(f"the consumer cannot go on: {error.str()}")
         else:
@@ -173,8 +196,7 @@ class Assignment:
                 message = f"the broker has lost records that were already read; going on from {end}"
                 log(logging.ERROR, "input_truncated", message, **where)
             source.fetched = min(max(source.fetched, first), end)
-            self._consumer.incremental_unassign([TopicPartition(*place)])
-            self._consumer.incremental_assign([TopicPartition(*place, source.fetched)])
+            self._seek(place)
             self._out_of_range.remove(place)
 
 

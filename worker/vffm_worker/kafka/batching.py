@@ -1,4 +1,4 @@
-"""Chooses which of the waiting records go into the next transaction.
+"""Holds the records that have been fetched, and chooses which go into the next transaction.
 
 A batch is sized to take a small part of the transaction's timeout, whatever its records cost.
 
@@ -7,18 +7,60 @@ home out of order. So while the group is behind, they are held back, to be sorte
 """
 
 from collections.abc import Collection
-from math import inf
+from dataclasses import dataclass, field
+from math import ceil, inf
 from time import monotonic
+from typing import Protocol
+
+from confluent_kafka import Message
 
 from vffm_worker.kafka.forwarding import SCATTERED
-from vffm_worker.kafka.source import Source
-from vffm_worker.kafka.task import Task
 
 _SECONDS = 0.5
 _FIRST_BYTES, _MOST_BYTES = 2**20, 8 * 2**20
 _HELD_BATCHES = 4
 _LONGEST_HOLD = 60.0
 """Seconds. Enough for another worker's partitions to be taken over and restored."""
+
+
+@dataclass(slots=True, eq=False)
+class Source:
+    """What has been read from one partition of one topic, and is not yet committed."""
+
+    fetched: int
+    """The next offset to fetch; transaction markers move it too."""
+    committed: int = -1
+    """Nothing at first, so that the group is told the restored offset."""
+    waiting: list[Message] = field(default_factory=list)
+    size: int = 0
+    """The bytes that are waiting."""
+    batch: list[Message] = field(default_factory=list)
+    """The first of the waiting records, which the next transaction takes."""
+
+    @property
+    def offset(self) -> int:
+        """What to commit with the batch."""
+        if len(self.batch) < len(self.waiting):
+            return self.waiting[len(self.batch)].offset() or 0
+        return self.fetched
+
+    def add(self, records: list[Message]) -> None:
+        self.waiting += records
+        self.size += sum(map(len, records))
+        self.fetched = (records[-1].offset() or 0) + 1
+
+    def choose_batch(self, share: float) -> None:
+        self.batch = self.waiting[: ceil(share * len(self.waiting))]
+
+    def mark_committed(self) -> None:
+        self.committed = self.offset
+        self.waiting, self.batch = self.waiting[len(self.batch) :], []
+        self.size = sum(map(len, self.waiting))
+
+
+class Task(Protocol):
+    samples: Source
+    forwarded: Source
 
 
 class Batcher:
@@ -56,6 +98,11 @@ def has_enough(tasks: Collection[Task]) -> bool:
     """Whether reading more would only fill memory. Never for records that are merely held."""
     forwarded = sum(task.forwarded.size for task in tasks)
     return forwarded > 2 * _HELD_BATCHES * _MOST_BYTES or any(t.samples.waiting for t in tasks)
+
+
+def is_overfull(tasks: Collection[Task]) -> bool:
+    """Whether even the one record that each poll brings must not be kept."""
+    return sum(task.samples.size + task.forwarded.size for task in tasks) > 32 * _MOST_BYTES
 
 
 def _take(sources: list[Source], budget: float) -> float:

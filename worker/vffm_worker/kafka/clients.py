@@ -16,6 +16,14 @@ TIMEOUT = 10.0
 
 LARGEST_RECORD = 2 * 1024 * 1024
 BATCH_BYTES = 1_000_000
+RECORDS_IN_A_POLL = 64
+"""Few enough to fit in memory if each is as large as a record may be."""
+
+_FETCH_BYTES = 32 * 1024
+"""librdkafka decompresses a whole fetch at once, and zstd can make it 6,000 times larger. A broker
+always sends at least one batch, however large."""
+_TRANSACTION_MS = 10_000
+"""A crashed worker's open transaction holds up every reader for this long."""
 
 _REMEDIES = {
     KafkaError.TOPIC_AUTHORIZATION_FAILED: "grant Read on the input, and all on vffm's own topics",
@@ -25,11 +33,10 @@ _REMEDIES = {
     ),
     KafkaError.CLUSTER_AUTHORIZATION_FAILED: "grant IdempotentWrite on the cluster",
     KafkaError.MSG_SIZE_TOO_LARGE: "raise max.message.bytes on vffm's topics to at least 1 MB",
-    KafkaError.INVALID_TRANSACTION_TIMEOUT: "lower VFFM_KAFKA__TRANSACTION_TIMEOUT_MS",
-    KafkaError.INVALID_SESSION_TIMEOUT: "change VFFM_KAFKA__SESSION_TIMEOUT_MS",
-    KafkaError.INCONSISTENT_GROUP_PROTOCOL: (
-        "wait for `vffm state` to end; if another program has the group, change VFFM_APPLICATION_ID"
+    KafkaError.INVALID_TRANSACTION_TIMEOUT: (
+        "set VFFM_KAFKA__TRANSACTION_TIMEOUT_MS to at most the broker's transaction.max.timeout.ms"
     ),
+    KafkaError.INVALID_SESSION_TIMEOUT: "change VFFM_KAFKA__SESSION_TIMEOUT_MS",
     KafkaError.INVALID_RECORD: "vffm's output topics must not be compacted or validate records",
 }
 
@@ -74,6 +81,8 @@ def consumer(settings: Settings, special: dict[str, object] | None = None) -> Co
         "heartbeat.interval.ms": 1000,
         "fetch.wait.max.ms": 100,
         "fetch.queue.backoff.ms": 10,
+        "fetch.max.bytes": _FETCH_BYTES,
+        "queued.max.messages.kbytes": 32 * 1024,
     }
     fixed: dict[str, object] = {
         "group.id": settings.application_id,
@@ -84,6 +93,8 @@ def consumer(settings: Settings, special: dict[str, object] | None = None) -> Co
         "enable.auto.offset.store": False,
         "enable.partition.eof": True,
         "auto.offset.reset": "error",
+        # It limits nothing that is read, but librdkafka wants fetch.max.bytes to be no smaller.
+        "message.max.bytes": 1000,
     }
     client: Consumer = _create(Consumer, settings, tuning, fixed | (special or {}))
     return client
@@ -99,11 +110,14 @@ def producer(
         "message.max.bytes": LARGEST_RECORD,
     }
     if transactional_id:
-        # A crashed worker's open transaction holds up every reader for this long.
-        tuning["transaction.timeout.ms"] = 10_000
+        tuning["transaction.timeout.ms"] = _TRANSACTION_MS
         fixed["transactional.id"] = transactional_id
     client: Producer = _create(Producer, settings, tuning, fixed)
     return client
+
+
+def transaction_seconds(settings: Settings) -> float:
+    return float(settings.kafka.properties().get("transaction.timeout.ms", _TRANSACTION_MS)) / 1000
 
 
 def cause(error: KafkaException) -> KafkaError:
@@ -120,11 +134,27 @@ def raise_if_lasting(error: KafkaError) -> None:
 def _create(kind: Any, settings: Settings, tuning: dict[str, Any], fixed: dict[str, Any]) -> Any:
     """The user's properties override `tuning`, and `fixed` overrides both."""
     common = {"client.id": settings.application_id, "logger": _librdkafka, "error_cb": _log_error}
+    if region := settings.kafka.msk_iam_region:
+        common |= _msk_login(region)
     properties = common | tuning | settings.kafka.properties() | fixed
     try:
         return kind(properties | {"allow.auto.create.topics": False})
     except KafkaException as error:
         raise UsageError(f"bad Kafka settings: {cause(error).str()}") from None
+
+
+def _msk_login(region: str) -> dict[str, Any]:
+    """Amazon MSK takes a request signed with the process's AWS credentials as a bearer token."""
+    try:
+        from aws_msk_iam_sasl_signer import MSKAuthTokenProvider
+    except ImportError:
+        raise UsageError("kafka.msk_iam_region needs an extra: pip install 'vffm[msk]'") from None
+
+    def token(_: str) -> tuple[str, float]:
+        signed, expiry_ms = MSKAuthTokenProvider.generate_auth_token(region)
+        return signed, expiry_ms / 1000
+
+    return {"security.protocol": "SASL_SSL", "sasl.mechanism": "OAUTHBEARER", "oauth_cb": token}
 
 
 def _log_error(error: KafkaError) -> None:

@@ -20,6 +20,10 @@ from vffm_worker.storage import stored
 
 SCATTERED = b"scattered"
 """The key of a parcel whose samples had no key, and so have no order but that of their times."""
+DEAD_LETTER = b"dead letter"
+"""The key of a dead letter that an operator has sent again."""
+REPLAYED = b"replayed"
+"""The key of a parcel whose samples come from such dead letters."""
 
 
 class Forwarded(msgspec.Struct, array_like=True, tag="samples"):

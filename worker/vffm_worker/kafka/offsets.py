@@ -58,18 +58,27 @@ def find(admin: AdminClient, place: Place, edge: Edge) -> int:
         try:
             return int(ask(admin, [place], edge)[place].result().offset)
         except KafkaException as error:
-            if not find_leaders(admin, [place[0]], error) or monotonic() > give_up_at:
-                raise
+            failure = error
+        if not find_leaders(admin, [place[0]], cause(failure)) or monotonic() > give_up_at:
+            raise failure
         sleep(0.1)
 
 
-def find_leaders(admin: AdminClient, topics: Iterable[str], error: KafkaException) -> bool:
+def at_time(reader: Consumer, place: Place, milliseconds: int) -> int | None:
+    """The first offset with that timestamp or a later one, if any. Raises KafkaException."""
+    (found,) = reader.offsets_for_times([TopicPartition(*place, max(milliseconds, 0))], TIMEOUT)
+    if found.error:
+        raise KafkaException(found.error)
+    return found.offset if found.offset >= 0 else None
+
+
+def find_leaders(admin: AdminClient, topics: Iterable[str], error: KafkaError) -> bool:
     """Refresh the metadata, if that may cure the error.
 
     librdkafka asks with the leader and the epoch that it has cached, and does not drop them when
     they are refused. After a broker's restart it would fail until the cache expires.
     """
-    if cause(error).code() not in _STALE_LEADER:
+    if error.code() not in _STALE_LEADER:
         return False
     with suppress(KafkaException):
         for topic in topics:

@@ -5,8 +5,8 @@ Time counts for silence only once the group has processed all that had been sent
 
 from dataclasses import dataclass
 
+from vffm_worker.kafka.batching import Source
 from vffm_worker.kafka.offsets import Place
-from vffm_worker.kafka.source import Source
 
 Offsets = dict[Place, int]
 

@@ -1,25 +1,30 @@
 """Brings a newly assigned partition back to where its last owner left it."""
 
 import logging
-from collections.abc import Callable
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
+from threading import Event
 from time import monotonic
 
-from confluent_kafka import Consumer
+from confluent_kafka import Consumer, KafkaException
 from confluent_kafka.admin import AdminClient
 from vffm_model import SnapshotError
 
 from vffm_worker.kafka import offsets
-from vffm_worker.kafka.state_log import explained, log_reader, read_log
+from vffm_worker.kafka.clients import cause, raise_if_lasting
+from vffm_worker.kafka.reading import Report, explained, read_log, state_reader
 from vffm_worker.kafka.topics import Topology, repartition_needed
+from vffm_worker.monitoring import Monitor
 from vffm_worker.monitoring.logs import log
 from vffm_worker.settings import Settings
 from vffm_worker.storage import stored
 from vffm_worker.storage.recovery import Recovered, recover
 from vffm_worker.storage.stored import Head, Position
 
-Report = Callable[[float], None]
+_AT_ONCE = 4
+_RETRY_SECONDS = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,20 +38,76 @@ class Restored:
     """Stored records that could not be used; a log that is gone counts as one."""
 
 
+class Restorer:
+    """Runs restores on threads, so that the partitions that are already running go on."""
+
+    def __init__(
+        self, settings: Settings, topology: Topology, admin: AdminClient, monitor: Monitor
+    ) -> None:
+        self._restore = partial(restore, settings, topology, admin)
+        self._monitor = monitor
+        self._threads = ThreadPoolExecutor(_AT_ONCE, "restore")
+        self._running: dict[int, tuple[Future[Restored], Event]] = {}
+        self._progress: dict[int, float] = {}
+
+    def __len__(self) -> int:
+        return len(self._running)
+
+    def start(self, number: int) -> None:
+        self.cancel(number)
+        cancelled = Event()
+        self._progress[number] = 0.0
+        self._monitor.restoring(number, 0.0)
+        self._running[number] = self._threads.submit(self._persist, number, cancelled), cancelled
+
+    def cancel(self, number: int) -> None:
+        if running := self._running.pop(number, None):
+            running[1].set()
+
+    def collect(self) -> dict[int, Restored]:
+        """The restores that have ended; raises what one of them raised."""
+        for number in self._running:
+            self._monitor.restoring(number, self._progress[number])
+        done = [number for number, (future, _) in self._running.items() if future.done()]
+        return {number: self._running.pop(number)[0].result() for number in done}
+
+    def close(self) -> None:
+        for number in list(self._running):
+            self.cancel(number)
+        self._threads.shutdown(cancel_futures=True)
+
+    def _persist(self, number: int, cancelled: Event) -> Restored:
+        def report(progress: float) -> None:
+            if cancelled.is_set():
+                raise CancelledError
+            self._progress[number] = progress
+
+        while True:
+            report(0.0)
+            try:
+                return self._restore(number, report)
+            except KafkaException as error:
+                raise_if_lasting(cause(error))
+                log(logging.WARNING, "restore_retried", cause(error).str(), partition=number)
+            except Exception as error:
+                error.add_note(f"while restoring partition {number} of the state topic")
+                raise
+            cancelled.wait(_RETRY_SECONDS)
+
+
 def restore(
     settings: Settings, topology: Topology, admin: AdminClient, number: int, report: Report
 ) -> Restored:
     """Blocks, so it runs beside the loop. Raises RunError, or KafkaException if worth retrying."""
     topics, began = settings.topics, monotonic()
-    with closing(log_reader(settings)) as reader:
+    with closing(state_reader(settings)) as reader, explained(settings):
         # This waits for a former owner's open transaction, which must come before the log's end.
         places = (topics.samples, number), (topics.repartition, number)
         group, group_forwarded = offsets.committed(reader, places, lambda: report(0.0))
         records = read_log(reader, admin, (topics.state, number), lambda part: report(0.8 * part))
         # Whoever commits an offset in the repartition topic writes a head with it.
-        lost = group_forwarded >= 0 and not records
-        with explained(settings):
-            recovered = recover(records, settings.policy)
+        lost = group_forwarded >= 0 and stored.HEAD not in records
+        recovered = recover(records, settings.policy)
         laid_out = recovered.position or _neighbour(reader, admin, settings, number, report)
     if laid_out and laid_out.partition_count != topology.partition_count:
         raise repartition_needed(

@@ -1,8 +1,14 @@
-"""One input partition, from the end of its restore until it is revoked or a commit fails."""
+"""One input partition, from the end of its restore until it is revoked or a commit fails.
+
+A batch is first read, which changes nothing and happens outside the transaction. It is then
+processed, which changes the models.
+"""
 
 import logging
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 
 import numpy as np
 from confluent_kafka import Message
@@ -10,11 +16,15 @@ from vffm_model import NewerFormatError, SnapshotError
 
 from vffm_worker.errors import RunError
 from vffm_worker.formats.packing import Packed, unpack
-from vffm_worker.formats.rejects import Reason, Reject, Skip
+from vffm_worker.formats.rejects import BadSampleError, Reason, Reject, Skip
 from vffm_worker.formats.samples import Samples
-from vffm_worker.formats.wire import Decoded
+from vffm_worker.formats.wire import Decoder, Record
+from vffm_worker.kafka.batching import Source
 from vffm_worker.kafka.commands import Command
+from vffm_worker.kafka.dead_letters import Replay
 from vffm_worker.kafka.forwarding import (
+    DEAD_LETTER,
+    REPLAYED,
     SCATTERED,
     Forwarded,
     Parcel,
@@ -22,12 +32,25 @@ from vffm_worker.kafka.forwarding import (
     by_home,
     split_by_key,
 )
+from vffm_worker.kafka.isolation import Isolation, Origin
 from vffm_worker.kafka.restore import Restored
-from vffm_worker.kafka.source import Source
 from vffm_worker.monitoring.logs import log
 from vffm_worker.pipeline import Outcome
 from vffm_worker.storage import stored
-from vffm_worker.storage.stored import Record
+
+
+@dataclass(slots=True)
+class Batch:
+    """A task's next records, decoded."""
+
+    samples: Samples
+    """From the input."""
+    arrivals: list[Shipment | Command]
+    """From the repartition topic, in order."""
+    rejects: list[Reject]
+    skipped: Counter[Skip]
+    replayed: dict[tuple[int, int], Record | None] = field(default_factory=dict)
+    """The input places of the replayed dead letters among them, each with its record if whole."""
 
 
 @dataclass(slots=True)
@@ -35,36 +58,56 @@ class Work:
     """Everything that one task adds to a transaction."""
 
     outcome: Outcome
-    skipped: Counter[Skip]
     shipments: list[Shipment] = field(default_factory=list)
-    state: list[Record] = field(default_factory=list)
+    state: list[stored.Record] = field(default_factory=list)
 
 
 class Task:
-    def __init__(self, number: int, restored: Restored) -> None:
-        self.number = number
+    def __init__(self, restored: Restored, isolation: Isolation) -> None:
+        self.number, self.isolation = isolation.number, isolation
         self.pipeline = restored.recovered.partition
         self._journal = restored.recovered.journal
         self._position = restored.position
         self.samples = Source(restored.position.offset)
         self.forwarded = Source(restored.position.forwarded_offset)
+        self.sources = self.samples, self.forwarded
+        self.learning: Origin | None = None
+        """The input record in hand, while records are learned one by one."""
         self._outcome = Outcome()
 
     def has_work(self, *, thorough: bool) -> bool:
         """Offsets that only markers have moved can wait for a thorough commit."""
         if self.samples.batch or self.forwarded.batch or self._outcome.changes:
             return True
-        return thorough and any(s.offset != s.committed for s in (self.samples, self.forwarded))
+        return thorough and any(source.offset != source.committed for source in self.sources)
 
     def listen(self, seconds: float, expire_after: float, now: float) -> None:
         self.pipeline.listen(seconds, expire_after, self._outcome, now)
 
-    def process(self, decoded: Decoded, now: float) -> Work:
-        """Learn both batches. Unless the work is then committed, this task must be dropped."""
-        work, self._outcome = Work(self._outcome, decoded.skipped), Outcome()
-        work.outcome.rejects += decoded.rejects
-        self._take_in_forwarded(work, now)
-        keyed = decoded.samples
+    def read(self, decoder: Decoder) -> Batch:
+        """Raises RegistryUnavailableError, after which the same records can be read again."""
+        records, condemned = self.samples.batch, []
+        if self.isolation.condemned:
+            verdicts = [(record, self._verdict(record, forwarded=False)) for record in records]
+            records = [record for record, error in verdicts if not error]
+            condemned = [
+                self._rejected(r, error, forwarded=False) for r, error in verdicts if error
+            ]
+        decoded = decoder.decode(records, self.number)
+        batch = Batch(decoded.samples, [], condemned + decoded.rejects, decoded.skipped)
+        self._read_forwarded(decoder, batch)
+        return batch
+
+    def process(self, batch: Batch, now: float) -> Work:
+        """Learn the batch. Unless the work is then committed, this task must be dropped."""
+        work, self._outcome = Work(self._outcome), Outcome()
+        work.outcome.rejects += batch.rejects
+        for arrival in batch.arrivals:
+            if isinstance(arrival, Shipment):
+                self._deliver(arrival.samples, work, now, arrival.key)
+            else:
+                self._obey(arrival, work.outcome, now)
+        keyed = batch.samples
         if self._position.partition_count > 1:
             # Even those at home here travel, so that they are sorted among their stream's others.
             keyed, scattered = split_by_key(keyed, self.samples.batch)
@@ -77,53 +120,98 @@ class Task:
         work.state = self._journal.record(work.outcome.changes, self._position, now)
         return work
 
-    def mark_committed(self) -> None:
-        self.samples.mark_committed()
-        self.forwarded.mark_committed()
+    def mark_committed(self, work: Work) -> None:
+        for source in self.sources:
+            source.mark_committed()
+        learned = bool(work.outcome.predicted or work.shipments)
+        self.isolation.note_success(self.sources, learned=learned)
+
+    def _read_forwarded(self, decoder: Decoder, batch: Batch) -> None:
+        """Parcels between two commands are merged by their key: a step costs much, a row little."""
+        gathered: dict[bytes | None, list[Packed]] = {}
+        replays: list[Replay] = []
+
+        def flush() -> None:
+            for key, pieces in gathered.items():
+                samples = unpack(pieces)
+                if key == SCATTERED:
+                    samples = samples.take(np.argsort(samples.times, kind="stable"))
+                elif key == REPLAYED:
+                    batch.replayed.update(dict.fromkeys(_origins(samples)))
+                batch.arrivals.append(Shipment(self.number, key, samples))
+            if replays:
+                samples = _decode_replays(replays, decoder, batch)
+                batch.arrivals.append(Shipment(self.number, REPLAYED, samples))
+            gathered.clear()
+            replays.clear()
+
+        for record in self.forwarded.batch:
+            content = self._open(record, batch)
+            if isinstance(content, Packed):
+                gathered.setdefault(record.key(), []).append(content)
+            elif isinstance(content, Replay):
+                replays.append(content)
+            elif content:
+                flush()
+                batch.arrivals.append(content)
+        flush()
+
+    def _open(self, record: Message, batch: Batch) -> Packed | Replay | Command | None:
+        """A record of the repartition topic, or None if it has been rejected."""
+        data = record.value() or b""
+        content: Packed | Replay | Command | None = None
+        try:
+            if record.key() == DEAD_LETTER:
+                content = Replay.from_bytes(data)
+            else:
+                parcel = stored.read(data, Parcel).content
+                content = parcel.samples if isinstance(parcel, Forwarded) else parcel
+            error = self._verdict(record, forwarded=True)
+        except NewerFormatError as newer:
+            message = f"a newer vffm shares this group ({newer}); upgrade this worker"
+            raise RunError(message) from None
+        except SnapshotError as damage:
+            detail = f"unreadable record in the repartition topic: {damage}"
+            error = BadSampleError(Reason.MALFORMED, detail)
+        if not error:
+            return content
+        if isinstance(content, Packed):
+            samples, outcome = unpack([content]), Outcome(rejects=batch.rejects)
+            for row in range(len(samples)):
+                outcome.reject(samples, row, error)
+        elif isinstance(content, Replay):
+            batch.replayed[content.origin] = content
+            why = error.reason, error.detail
+            sample = content.context.sample
+            batch.rejects.append(Reject(*content.origin, *content.content, *why, sample=sample))
+        else:
+            batch.rejects.append(self._rejected(record, error, forwarded=True))
+        return None
 
     def _by_home(self, samples: Samples) -> dict[int, Samples]:
         local = self.pipeline.streams.slot_of
         return by_home(samples, self.number, local, self._position.partition_count)
 
-    def _deliver(self, samples: Samples, work: Work, now: float) -> None:
+    def _deliver(self, samples: Samples, work: Work, now: float, key: bytes | None = None) -> None:
         for home, part in self._by_home(samples).items():
-            if home == self.number:
-                self.pipeline.process(part, work.outcome, now)
+            if home != self.number:
+                work.shipments.append(Shipment(home, REPLAYED if key == REPLAYED else None, part))
+            elif self.isolation.record_by_record or self.isolation.condemned:
+                self._learn_record_by_record(part, work.outcome, now)
             else:
-                work.shipments.append(Shipment(home, None, part))
+                self.pipeline.process(part, work.outcome, now)
 
-    def _take_in_forwarded(self, work: Work, now: float) -> None:
-        ordered: list[Packed] = []
-        scattered: list[Packed] = []
-
-        def deliver_gathered() -> None:
-            if ordered:
-                self._deliver(unpack(ordered), work, now)
-            if scattered:
-                samples = unpack(scattered)
-                self._deliver(samples.take(np.argsort(samples.times, kind="stable")), work, now)
-            del ordered[:], scattered[:]
-
-        for record in self.forwarded.batch:
-            content = self._open(record, work.outcome)
-            if isinstance(content, Forwarded):
-                (scattered if record.key() == SCATTERED else ordered).append(content.samples)
-            elif content:
-                deliver_gathered()
-                self._obey(content, work.outcome, now)
-        deliver_gathered()
-
-    def _open(self, record: Message, outcome: Outcome) -> Forwarded | Command | None:
-        try:
-            return stored.read(record.value() or b"", Parcel).content
-        except NewerFormatError as error:
-            message = f"a newer vffm shares this group ({error}); upgrade this worker"
-            raise RunError(message) from None
-        except SnapshotError as error:
-            detail = f"unreadable record in the repartition topic: {error}"
-            where = self.number, record.offset() or 0, record.key(), record.value()
-            outcome.rejects.append(Reject(*where, Reason.MALFORMED, detail, forwarded=True))
-            return None
+    def _learn_record_by_record(self, samples: Samples, outcome: Outcome, now: float) -> None:
+        """Slower, with the same results: none depends on how samples fall into batches."""
+        for place, run in groupby(enumerate(_origins(samples)), key=lambda item: item[1]):
+            rows, origin = [row for row, _ in run], Origin(*place)
+            if reason := self.isolation.condemned.get(origin):
+                for row in rows:
+                    outcome.reject(samples, row, BadSampleError(Reason.UNPROCESSABLE, reason))
+            else:
+                self.learning = origin
+                self.pipeline.process(samples.take(np.array(rows)), outcome, now)
+                self.learning = None
 
     def _obey(self, command: Command, outcome: Outcome, now: float) -> None:
         what = {"command": type(command).__name__.lower(), "stream": command.stream}
@@ -133,3 +221,31 @@ class Task:
             log(logging.ERROR, "command_refused", str(error), **what)
         else:
             log(logging.INFO, "command_obeyed", "an operator changed a stream", **what)
+
+    def _verdict(self, record: Message, *, forwarded: bool) -> BadSampleError | None:
+        reason = self.isolation.condemned.get(Origin(self.number, record.offset() or 0, forwarded))
+        return BadSampleError(Reason.UNPROCESSABLE, reason) if reason else None
+
+    def _rejected(self, record: Message, error: BadSampleError, *, forwarded: bool) -> Reject:
+        where = self.number, record.offset() or 0, record.key(), record.value()
+        return Reject(*where, error.reason, error.detail, forwarded=forwarded)
+
+
+def _decode_replays(replays: list[Replay], decoder: Decoder, batch: Batch) -> Samples:
+    parts = []
+    runs = groupby(replays, key=lambda each: (each.origin[0], each.context.sample is None))
+    for (partition, are_whole), grouped in runs:
+        run = list(grouped)
+        batch.replayed.update((each.origin, each if are_whole else None) for each in run)
+        if are_whole:
+            decoded = decoder.decode(run, partition)
+            batch.rejects += decoded.rejects
+            batch.skipped += decoded.skipped
+            parts.append(decoded.samples)
+        else:
+            parts.append(Samples.of([r.context.sample for r in run if r.context.sample]))
+    return Samples.join(parts)
+
+
+def _origins(samples: Samples) -> Iterator[tuple[int, int]]:
+    return zip(samples.partitions.tolist(), samples.offsets.tolist(), strict=True)

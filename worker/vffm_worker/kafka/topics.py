@@ -6,14 +6,17 @@ from time import monotonic, sleep
 from typing import Any, NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException, TopicCollection
-from confluent_kafka.admin import AdminClient, ConfigResource, NewPartitions, NewTopic, ResourceType
+from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, ResourceType
 
 from vffm_worker.errors import RunError
 from vffm_worker.kafka.clients import BATCH_BYTES, LARGEST_RECORD, TIMEOUT, cause
-from vffm_worker.settings import Topics
+from vffm_worker.settings import Settings, Topics
 
 _DAY_MS = 24 * 3600 * 1000
-_STATE_RECORD_BYTES = 1_000_000
+_LEAST_RECORD_BYTES = 1_000_000
+_REPLICAS = 3
+_ESSENTIAL = ("cleanup.policy", "retention.ms", "retention.bytes", "max.message.bytes")
+"""The rest only tunes a topic, and a managed service such as MSK Serverless may forbid it."""
 
 CONFIGS: dict[str, dict[str, object]] = {
     "predictions": {},
@@ -42,6 +45,8 @@ CONFIGS: dict[str, dict[str, object]] = {
 class Description(NamedTuple):
     id: str
     partition_count: int
+    replicas: int
+    """Of the partition that has fewest."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +59,7 @@ class Topology:
     dead_letter_bytes: int = LARGEST_RECORD
     batch_bytes: int = BATCH_BYTES
     """What every topic takes. A broker's limit is on a batch, not on each of its records."""
+    warnings: tuple[str, ...] = ()
 
     def check(self, name: str, found: Description, topics: Topics) -> None:
         """Raise RunError if a topic is no longer what it was."""
@@ -65,12 +71,12 @@ class Topology:
             )
 
 
-def prepare(admin: AdminClient, topics: Topics) -> Topology:
+def prepare(admin: AdminClient, settings: Settings) -> Topology:
     """Create vffm's own topics if need be. Raises RunError if one is unfit."""
-    count = describe_input(admin, topics).partition_count
-    if absent := missing(admin, topics):
+    count = describe_input(admin, settings.topics).partition_count
+    if absent := missing(admin, settings.topics):
         create(admin, absent, count)
-    return verify(admin, topics)
+    return verify(admin, settings)
 
 
 def missing(admin: AdminClient, topics: Topics) -> dict[str, dict[str, object]]:
@@ -79,29 +85,41 @@ def missing(admin: AdminClient, topics: Topics) -> dict[str, dict[str, object]]:
     return {name: config for name, config in wanted.items() if not describe(admin, name)}
 
 
-def verify(admin: AdminClient, topics: Topics) -> Topology:
+def verify(admin: AdminClient, settings: Settings) -> Topology:
     """Check those of vffm's topics that exist, and change nothing."""
+    topics = settings.topics
     samples = describe_input(admin, topics)
-    ids, limits = {topics.samples: samples.id}, {}
+    ids, limits, warnings = {topics.samples: samples.id}, {}, []
+    record_bytes = _LEAST_RECORD_BYTES
+    replicas = min(max(_running_brokers(admin), samples.replicas), _REPLICAS)
     for role, wanted in CONFIGS.items():
         name = getattr(topics, role)
         if not (found := describe(admin, name)):
             continue
         config = _config(admin, name)
-        ids[name], limits[name] = found.id, int(config["max.message.bytes"])
+        ids[name], limits[name] = found.id, _record_limit(config)
         if name not in (topics.state, topics.repartition):
             continue
         if found.partition_count != samples.partition_count:
             raise repartition_needed(topics, found.partition_count, samples.partition_count, name)
         if (policy := config["cleanup.policy"]) != wanted["cleanup.policy"]:
-            raise _misconfigured(name, "cleanup.policy", policy, wanted["cleanup.policy"])
-        if limits[name] < _STATE_RECORD_BYTES:
-            raise _misconfigured(name, "max.message.bytes", limits[name], LARGEST_RECORD)
+            harm = "would lose data"
+            raise _misconfigured(name, "cleanup.policy", policy, wanted["cleanup.policy"], harm)
+        if limits[name] < record_bytes:
+            harm = f"is too small for a model of up to {record_bytes:,} bytes"
+            raise _misconfigured(name, "max.message.bytes", limits[name], LARGEST_RECORD, harm)
+        if found.replicas < replicas:
+            warnings.append(
+                f"{name} has {found.replicas} of the {replicas} replicas that this cluster allows, "
+                "so a lost broker can stop the workers or lose models; add replicas with "
+                "kafka-reassign-partitions.sh"
+            )
     return Topology(
         samples.partition_count,
         ids,
-        min(limits.get(topics.dead_letters, LARGEST_RECORD), LARGEST_RECORD),
+        limits.get(topics.dead_letters, LARGEST_RECORD),
         min([BATCH_BYTES, *limits.values()]),
+        tuple(warnings),
     )
 
 
@@ -140,7 +158,8 @@ def description_in(answer: Future[Any]) -> Description | None:
         if cause(error).code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
             return None
         raise
-    return Description(str(found.topic_id), len(found.partitions))
+    replicas = min((len(partition.replicas) for partition in found.partitions), default=0)
+    return Description(str(found.topic_id), len(found.partitions), replicas)
 
 
 def create(
@@ -151,32 +170,53 @@ def create(
     dry_run: bool = False,
 ) -> None:
     """Create topics and wait until they can be seen, or raise RunError with the commands to run."""
-    replicas = min(3, len(admin.list_topics(timeout=TIMEOUT).brokers))
-    durability = {"min.insync.replicas": 2} if replicas == 3 else {}
-    wanted = {
-        name: {key: str(value) for key, value in (config | durability).items()}
+    running = _running_brokers(admin)
+    refusals = [
+        refusal
         for name, config in configs.items()
-    }
-    new = [NewTopic(name, partition_count, replicas, config=c) for name, c in wanted.items()]
-    refusals = {}
-    answers = admin.create_topics(new, request_timeout=3 * TIMEOUT, validate_only=dry_run)
-    for name, answer in answers.items():
-        try:
-            answer.result()
-        except KafkaException as error:
-            if cause(error).code() != KafkaError.TOPIC_ALREADY_EXISTS:
-                refusals[name] = cause(error).str()
+        if (refusal := _create(admin, name, config, partition_count, running, dry_run=dry_run))
+    ]
     if refusals:
-        commands = (
-            f"kafka-topics.sh --create --topic {name} --partitions {partition_count} "
-            f"--replication-factor {replicas}"
-            + "".join(f" --config {key}={value}" for key, value in wanted[name].items())
-            for name in refusals
-        )
-        reason = next(iter(refusals.values()))
-        raise RunError(f"cannot create topics ({reason}); create them with: {'; '.join(commands)}")
+        commands = "; ".join(command for _, command in refusals)
+        raise RunError(f"cannot create topics ({refusals[0][0]}); create them with: {commands}")
     if not dry_run:
-        _await_partitions(admin, list(configs), 1)
+        await_partitions(admin, list(configs), 1)
+
+
+def _create(
+    admin: AdminClient,
+    name: str,
+    config: dict[str, object],
+    partition_count: int,
+    running: int,
+    *,
+    dry_run: bool,
+) -> tuple[str, str] | None:
+    """Ask for the best topic, and then for less. Returns the last refusal, with a command.
+
+    Three replicas are asked for even if fewer brokers are running, since one may just be down.
+    """
+    replicas, tuned = _REPLICAS, True
+    while True:
+        durability = {"min.insync.replicas": 2} if replicas == _REPLICAS else {}
+        wanted = {k: str(v) for k, v in (config | durability).items() if tuned or k in _ESSENTIAL}
+        new = [NewTopic(name, partition_count, replicas, config=wanted)]
+        answers = admin.create_topics(new, request_timeout=3 * TIMEOUT, validate_only=dry_run)
+        failure = answers[name].exception()
+        if failure is None or (error := failure.args[0]).code() == KafkaError.TOPIC_ALREADY_EXISTS:
+            return None
+        if error.code() == KafkaError.INVALID_REPLICATION_FACTOR and replicas > running:
+            replicas -= 1
+        elif tuned and error.code() in (KafkaError.INVALID_CONFIG, KafkaError.POLICY_VIOLATION):
+            tuned = False
+        elif replicas > running:
+            replicas, tuned = running, True
+        else:
+            return error.str(), (
+                f"kafka-topics.sh --create --topic {name} --partitions {partition_count} "
+                f"--replication-factor {replicas}"
+                + "".join(f" --config {key}={value}" for key, value in wanted.items())
+            )
 
 
 def ensure_input(admin: AdminClient, topics: Topics, partition_count: int) -> bool:
@@ -186,22 +226,29 @@ def ensure_input(admin: AdminClient, topics: Topics, partition_count: int) -> bo
     return absent
 
 
-def grow(admin: AdminClient, names: list[str], partition_count: int) -> None:
-    """Give each topic at least that many partitions. Raises KafkaException."""
-    for name in names:
-        if (found := describe(admin, name)) and found.partition_count < partition_count:
-            wanted = [NewPartitions(name, partition_count)]
-            admin.create_partitions(wanted, request_timeout=3 * TIMEOUT)[name].result()
-    _await_partitions(admin, names, partition_count)
-
-
-def _await_partitions(admin: AdminClient, names: list[str], count: int) -> None:
+def await_partitions(admin: AdminClient, names: list[str], count: int) -> None:
     deadline = monotonic() + TIMEOUT
     for name in names:
         while not (found := describe(admin, name)) or found.partition_count < count:
             if monotonic() > deadline:
                 raise RunError(f"the topic {name} did not get its partitions in time")
             sleep(0.1)
+
+
+def record_limit(admin: AdminClient, name: str) -> int:
+    """The bytes of the largest record that vffm can write to a topic."""
+    return _record_limit(_config(admin, name))
+
+
+def _record_limit(config: dict[str, str]) -> int:
+    return min(int(config.get("max.message.bytes") or BATCH_BYTES), LARGEST_RECORD)
+
+
+def _running_brokers(admin: AdminClient) -> int:
+    try:
+        return len(admin.list_topics(timeout=TIMEOUT).brokers)
+    except KafkaException as error:
+        raise RunError(f"cannot count the brokers: {cause(error).str()}") from None
 
 
 def _config(admin: AdminClient, name: str) -> dict[str, str]:
@@ -216,8 +263,8 @@ def _config(admin: AdminClient, name: str) -> dict[str, str]:
     return {key: entry.value for key, entry in entries.items()}
 
 
-def _misconfigured(topic: str, key: str, found: object, wanted: object) -> RunError:
+def _misconfigured(topic: str, key: str, found: object, wanted: object, harm: str) -> RunError:
     return RunError(
-        f"{topic} has {key}={found}, which would lose data; change it with: kafka-configs.sh "
+        f"{topic} has {key}={found}, which {harm}; change it with: kafka-configs.sh "
         f"--alter --entity-type topics --entity-name {topic} --add-config {key}={wanted}"
     )

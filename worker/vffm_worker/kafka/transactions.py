@@ -2,15 +2,17 @@
 
 import logging
 from collections.abc import Callable, Iterable
+from concurrent import futures
 from contextlib import suppress
 from functools import partial
 from secrets import token_hex
+from threading import Thread
+from time import monotonic
 
 from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
 
 from vffm_worker.kafka import clients
 from vffm_worker.kafka.dead_letters import Headers
-from vffm_worker.kafka.watchdog import call_within
 from vffm_worker.monitoring.logs import log
 from vffm_worker.settings import Settings
 
@@ -20,10 +22,17 @@ _OFFSETS_SECONDS = 5
 _FENCED = (KafkaError._FENCED, KafkaError.PRODUCER_FENCED, KafkaError.INVALID_PRODUCER_EPOCH)
 
 
+class GaveUpError(Exception):
+    """The worker was asked to stop, and the broker does not answer."""
+
+
 class Transactions:
     """After a KafkaException from any method, call `abort`, and assume that nothing committed.
 
     A call that may be repeated is, for as long as `wait` returns; `wait` raises to give up.
+
+    Call none inside an `except` block. When confluent-kafka raises there, it never releases the
+    exception that was being handled, nor the batch and the models that its traceback holds.
     """
 
     def __init__(
@@ -39,6 +48,8 @@ class Transactions:
         self._id = f"{settings.application_id}-{name}"
         self._wait = wait
         self._ready: Producer | None = None
+        self.queue_seconds = 0.0
+        """The time spent waiting for room in the producer's queue, which is the broker's doing."""
 
     def start(self) -> None:
         """Abort whatever this id left open."""
@@ -71,8 +82,10 @@ class Transactions:
         for key, value in zip(keys, values, strict=True):
             try:
                 produce(topic, value, key, partition)
+                continue
             except BufferError:
-                self.produce(topic, key, value, partition)
+                pass
+            self.produce(topic, key, value, partition)
 
     def produce(
         self,
@@ -83,11 +96,12 @@ class Transactions:
         headers: Headers | None = None,
     ) -> None:
         while True:
-            try:
+            with suppress(BufferError):
                 return self._producer.produce(topic, value, key, partition, headers=headers)
-            except BufferError:
-                self._wait()
-                self._producer.poll(0.01)
+            began = monotonic()
+            self._wait()
+            self._producer.poll(0.01)
+            self.queue_seconds += monotonic() - began
 
     def commit(self) -> None:
         self._persist(self._producer, self._producer.commit_transaction)
@@ -138,7 +152,36 @@ class Transactions:
             except KafkaException as error:
                 if not clients.cause(error).retriable():
                     raise
-                producer.poll(0)
-                self._wait()
             else:
                 return
+            producer.poll(0)
+            self._wait()
+
+
+def call_within(seconds: int, call: Callable[[], object], wait: Callable[[], None]) -> None:
+    """A deadline for a librdkafka call that may ignore its own.
+
+    Raises what `call` raises, or a fatal KafkaException if it has to be left behind.
+    `wait` is called once a second, and raises to give up sooner.
+    """
+    answer: futures.Future[Exception | None] = futures.Future()
+
+    def run() -> None:
+        try:
+            call()
+        except Exception as error:
+            answer.set_result(error)
+        else:
+            answer.set_result(None)
+
+    # Not an executor's thread, which the process would wait for at exit.
+    Thread(target=run, name="watched", daemon=True).start()
+    for _ in range(seconds):
+        if futures.wait([answer], timeout=1).done:
+            if (error := answer.result()) is None:
+                return
+            # A fresh one: this frame holds `error`, and would form a cycle with its traceback.
+            raise type(error)(*error.args)
+        wait()
+    message = f"the Kafka client did not return within {seconds} s"
+    raise KafkaException(KafkaError(KafkaError._TIMED_OUT, message, fatal=True))

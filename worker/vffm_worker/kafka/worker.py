@@ -1,6 +1,7 @@
 """The loop: poll, then commit what came in one transaction."""
 
 import logging
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import closing, suppress
 from math import inf
@@ -11,17 +12,16 @@ from confluent_kafka.admin import AdminClient
 from vffm_model import compile_kernel
 
 from vffm_worker.errors import RunError
-from vffm_worker.formats.records import encode
-from vffm_worker.formats.wire import Decoded, Decoder, RegistryUnavailableError
+from vffm_worker.formats.wire import Decoder
 from vffm_worker.kafka import clients
+from vffm_worker.kafka.agreement import Agreement
 from vffm_worker.kafka.assignment import Assignment
-from vffm_worker.kafka.batching import Batcher
-from vffm_worker.kafka.dead_letters import dead_letter
+from vffm_worker.kafka.committing import Committer
 from vffm_worker.kafka.progress import Findings, Progress
 from vffm_worker.kafka.survey import Survey
-from vffm_worker.kafka.task import Task, Work
+from vffm_worker.kafka.task import Task
 from vffm_worker.kafka.topics import Topology
-from vffm_worker.kafka.transactions import Transactions
+from vffm_worker.kafka.transactions import GaveUpError, Transactions
 from vffm_worker.monitoring import Monitor
 from vffm_worker.monitoring.logs import log
 from vffm_worker.settings import Settings
@@ -30,10 +30,6 @@ _STOP_SECONDS = 10.0
 """How long a stopping worker waits for the broker to take its last commit."""
 _RETRY_SECONDS = 1.0
 _PURGE_SECONDS = 60.0
-
-
-class _GaveUpError(Exception):
-    """The worker was asked to stop, and the broker does not answer."""
 
 
 class Worker:
@@ -52,7 +48,9 @@ class Worker:
         self._transactions = Transactions(settings, name, self._keep_waiting, topology.batch_bytes)
         self._progress = Progress(monotonic())
         self._stop_by = inf
-        self._batcher = Batcher()
+        self._agreement = Agreement(
+            settings, admin, topology.partition_count, lambda _: self._keep_waiting()
+        )
         self._purge_at = monotonic() + _PURGE_SECONDS
 
     def stop(self) -> None:
@@ -63,98 +61,65 @@ class Worker:
         """Raises RunError."""
         compile_kernel()
         survey = Survey(self._settings, self._topology, self._admin)
-        with suppress(_GaveUpError), closing(survey), closing(self._transactions):
+        with suppress(GaveUpError), closing(survey), closing(self._transactions):
             self._start_producer()
+            while not self._agrees(self._agreement.check_models):
+                self._keep_waiting()
             self._assignment = Assignment(
                 self._settings, self._topology, self._admin, self._monitor
+            )
+            self._committer = Committer(
+                self._settings,
+                self._topology,
+                self._decoder,
+                self._transactions,
+                self._assignment,
+                self._monitor,
             )
             with closing(self._assignment):
                 while self._stop_by == inf:
                     self._turn(survey)
 
     def _turn(self, survey: Survey) -> None:
-        assignment = self._assignment
+        assignment, committer = self._assignment, self._committer
         self._monitor.beat()
         self._monitor.review()
+        committer.losses.report()
         self._transactions.poll()
         assignment.poll(self._settings.commit_interval)
         if answers := survey.poll():
             self._act_on(self._progress.note(answers, assignment.sources))
-        self._batcher.choose(assignment.tasks.values(), caught_up=self._progress.caught_up)
-        tasks = [
-            task for task in assignment.tasks.values() if task.has_work(thorough=bool(answers))
-        ]
-        began = thread_time()
-        try:
-            decoded = {
-                task: self._decoder.decode(task.samples.batch, task.number) for task in tasks
-            }
-        except RegistryUnavailableError as error:
-            log(logging.WARNING, "registry_unavailable", f"{error}; the records wait")
-            sleep(_RETRY_SECONDS)
+        committer.batcher.choose(assignment.tasks.values(), caught_up=self._progress.caught_up)
+        for task in assignment.tasks.values():
+            task.isolation.narrow(task.sources)
+        tasks = [t for t in assignment.tasks.values() if t.has_work(thorough=bool(answers))]
+        if not self._may_learn(tasks):
             return
-        if decoded and self._commit(decoded):
-            self._batcher.note_success(thread_time() - began)
+        began = thread_time()
+        if committer.commit([task for task in tasks if not task.isolation.active]):
+            committer.batcher.note_success(thread_time() - began)
+        # A partition that has just failed commits alone, so that it takes no other down with it.
+        for task in tasks:
+            if task.isolation.active and assignment.tasks.get(task.number) is task:
+                task.isolation.narrow(task.sources)
+                committer.commit([task])
 
-    def _commit(self, batch: dict[Task, Decoded]) -> bool:
-        transactions, began = self._transactions, monotonic()
-        touched: list[Task] = []
-        work: list[Work] = []
+    def _may_learn(self, tasks: list[Task]) -> bool:
+        if any(len(task.pipeline.streams) for task in tasks):
+            self._agreement.settle()
+        has_records = any(source.batch for task in tasks for source in task.sources)
+        return not has_records or self._agrees(self._agreement.before_learning)
+
+    def _agrees(self, check: Callable[[], object]) -> bool:
+        """False if the broker gave no answer. Raises RunError if the settings do not fit."""
         try:
-            # 1. Offsets first. During a rebalance the group refuses them, and as no model has
-            #    changed yet, the same batch can be tried again with no restore.
-            transactions.begin()
-            transactions.send_offsets(self._assignment.offsets(batch), self._assignment.group)
-            # 2. Predict and learn, and queue the outputs and the state.
-            for task, decoded in batch.items():
-                touched.append(task)
-                with self._monitor.lock:
-                    work.append(task.process(decoded, time()))
-                self._produce(task.number, work[-1])
-            # 3. All of it becomes visible at once, or none.
-            transactions.commit()
-        except KafkaException as failure:
-            error = clients.cause(failure)
-            restoring = [task.number for task in touched]
-            level = logging.WARNING if touched else logging.INFO
-            log(level, "aborted", error.str(), code=error.name(), restoring=restoring)
-            self._monitor.aborted()
-            transactions.abort(error)
-            for task in touched:
-                self._assignment.restart(task)
-            if touched:
-                self._batcher.note_failure()
-            sleep(self._settings.commit_interval)
+            check()
+        except KafkaException as error:
+            clients.raise_if_lasting(clients.cause(error))
+            log(logging.WARNING, "restore_retried", clients.cause(error).str())
+            sleep(_RETRY_SECONDS)
             return False
-        # 4. Only what is committed is counted.
-        self._monitor.transaction(monotonic() - began, _age_of_oldest(touched))
-        for task, done in zip(touched, work, strict=True):
-            task.mark_committed()
-            forwarded = sum(len(shipment.samples) for shipment in done.shipments)
-            self._monitor.committed(task.number, done.outcome, done.skipped, forwarded)
         return True
-
-    def _produce(self, number: int, work: Work) -> None:
-        topics, transactions = self._settings.topics, self._transactions
-        for shipment in work.shipments:
-            for parcel in shipment.parcels():
-                transactions.produce(topics.repartition, shipment.key, parcel, shipment.home)
-        for predicted in work.outcome.predicted:
-            transactions.produce_all(
-                topics.predictions, predicted.samples.streams, predicted.encode()
-            )
-        for alert in work.outcome.alerts:
-            transactions.produce(topics.alerts, alert.stream, encode(alert))
-        for reject in work.outcome.rejects:
-            key, value, headers = dead_letter(
-                reject,
-                topics.repartition if reject.forwarded else topics.samples,
-                self._settings.application_id,
-                self._topology.dead_letter_bytes,
-            )
-            transactions.produce(topics.dead_letters, key, value, headers=headers)
-        for key, value in work.state:
-            transactions.produce(topics.state, key, value, number)
 
     def _act_on(self, findings: Findings) -> None:
         topics, expiry = self._settings.topics, self._settings.limits.expire_after
@@ -162,7 +127,7 @@ class Worker:
             lag = findings.lag[topics.samples, number] + findings.lag[topics.repartition, number]
             self._monitor.lag(number, lag)
             if findings.listened:
-                with self._monitor.lock:
+                with self._monitor.lock, self._committer.located(task):
                     task.listen(findings.listened, expiry or inf, time())
         self._monitor.listened(findings.listened)
         for place in findings.expired:
@@ -193,12 +158,7 @@ class Worker:
         self._monitor.beat()
         if monotonic() > self._stop_by:
             log(logging.WARNING, "stopped_uncommitted", "the last batch will be processed again")
-            raise _GaveUpError
-
-
-def _age_of_oldest(tasks: list[Task]) -> float | None:
-    stamps = [task.samples.batch[0].timestamp()[1] for task in tasks if task.samples.batch]
-    return max(time() - min(stamps) / 1000, 0) if stamps and min(stamps) > 0 else None
+            raise GaveUpError
 
 
 def _log_failed_purge(answer: Future[object]) -> None:

@@ -1,5 +1,6 @@
 """The `[kafka]` section: any librdkafka property, except those that vffm's guarantees rest on."""
 
+import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import Any
@@ -32,6 +33,7 @@ _RESERVED: dict[str, tuple[tuple[str, ...], str]] = {
     "message.max.bytes": ((), "it follows from the topics' own limits"),
     "test.mock.num.brokers": (("0",), "that broker keeps nothing; try `vffm demo`"),
 }
+_NOT_TEXT = ("logger", "default.topic.config")
 _ALIASES = {"metadata.broker.list": "bootstrap.servers", "log.level": "log_level"}
 
 _COMMON = """
@@ -40,6 +42,7 @@ _COMMON = """
     sasl.oauthbearer.token.endpoint.url ssl.ca.location ssl.certificate.location ssl.key.location
     ssl.key.password ssl.keystore.location ssl.keystore.password compression.type linger.ms
     session.timeout.ms heartbeat.interval.ms transaction.timeout.ms group.instance.id
+    msk.iam.region
 """.split()  # noqa: SIM905
 
 
@@ -49,6 +52,8 @@ class KafkaSettings(BaseModel):
     model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
 
     bootstrap_servers: str = "localhost:9092"
+    msk_iam_region: str | None = None
+    """Log in to Amazon MSK in this region, with the process's AWS credentials."""
     others: dict[str, SecretStr] = {}
 
     @model_validator(mode="before")
@@ -61,14 +66,15 @@ class KafkaSettings(BaseModel):
             name = _ALIASES.get(name, name)
             # librdkafka also takes each topic property with this prefix.
             if not (reserved := _RESERVED.get(name.removeprefix("topic."))):
-                _check(name, value)
                 others[name] = value
             elif value.lower() not in reserved[0]:
                 raise ValueError(f"{name} cannot be changed: {reserved[1]}")
         servers = others.pop("bootstrap.servers", cls.model_fields["bootstrap_servers"].default)
         if not servers.strip():
             raise ValueError("bootstrap_servers is empty; give host:port")
-        return {"bootstrap_servers": servers, "others": others}
+        region = others.pop("msk.iam.region", None)
+        _check(others)
+        return {"bootstrap_servers": servers, "msk_iam_region": region, "others": others}
 
     def properties(self) -> dict[str, str]:
         others = {name: value.get_secret_value() for name, value in self.others.items()}
@@ -87,18 +93,23 @@ def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str
             yield name, str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _check(name: str, value: str) -> None:
-    """Have librdkafka judge one property. The last one is always refused, so no client starts."""
+def _check(properties: dict[str, str]) -> None:
+    """Have the client judge all properties together, as some are valid only beside others.
+
+    The last one is always refused, so no client starts.
+    """
+    if unusable := next((name for name in properties if name in _NOT_TEXT), None):
+        raise ValueError(f"{unusable} cannot be set from text")
     try:
-        Producer({name: value, "vffm.stop.here": ""})
-    except (TypeError, ValueError, AttributeError):
-        raise ValueError(f"{name} cannot be set from text") from None
+        Producer({**properties, "vffm.stop.here": ""})
+    except (TypeError, ValueError, AttributeError, ImportError, RuntimeError) as error:
+        raise ValueError(" ".join(str(error).split())) from None
     except KafkaException as error:
         reason = error.args[0].str()
-        if "vffm.stop.here" in reason:
-            return
-        if "No such configuration property" not in reason:
+        if not (unknown := re.search(r'No such configuration property: "(.*)"', reason)):
             raise ValueError(reason) from None
-        close = get_close_matches(name, _COMMON, 1)
-        hint = f"; did you mean VFFM_KAFKA__{close[0].upper().replace('.', '_')}?" if close else ""
-        raise ValueError(f"librdkafka has no property {name}{hint}") from None
+        if (name := unknown[1]) != "vffm.stop.here":
+            close = get_close_matches(name, _COMMON, 1)
+            right = close and close[0].upper().replace(".", "_")
+            hint = f"; did you mean VFFM_KAFKA__{right}?" if right else ""
+            raise ValueError(f"librdkafka has no property {name}{hint}") from None

@@ -3,7 +3,8 @@
 from contextlib import closing
 from time import time
 
-from vffm_worker.admin.editor import Editor, locked
+from vffm_worker.admin.dead_letters import LEDGER
+from vffm_worker.admin.offline import OfflineWriter, locked
 from vffm_worker.admin.store import Deadline, Store
 from vffm_worker.kafka import offsets
 from vffm_worker.kafka.transactions import Transactions
@@ -21,21 +22,21 @@ def delete_all(store: Store) -> int:
     topics, outcome, now = store.settings.topics, Outcome(), time()
     records: dict[int, list[Record]] = {}
     rewound = False
-    with locked(store, patient=True) as member, closing(Editor(store, member)) as editor:
+    with locked(store, patient=True) as member, closing(OfflineWriter(store, member)) as writer:
         for number in store.numbers:
             log = store.log(number)
-            records[number] = [*((key, None) for key in log), _EMPTY_HEAD]
+            records[number] = [*((key, None) for key in log if key != LEDGER), _EMPTY_HEAD]
             recovered = recover(log, store.settings.policy, as_stored=True)
             for slot in recovered.partition.streams.slots().tolist():
                 recovered.partition.drop(slot, "was reset", outcome, now)
             if position := recovered.position:
                 rewound |= store.group_offset(topics.samples, number) < position.offset
-                editor.forwarded[number] = max(editor.forwarded[number], position.forwarded_offset)
+                writer.forwarded[number] = max(writer.forwarded[number], position.forwarded_offset)
         if rewound:
             # Samples on their way to another partition will be read from the input again.
             places = ((topics.repartition, number) for number in store.numbers)
-            editor.forwarded = [offsets.find(store.admin, place, "end") for place in places]
-        editor.commit(records, outcome.alerts)
+            writer.forwarded = [offsets.find(store.admin, place, "end") for place in places]
+        writer.commit(records, outcome.alerts)
     return len(outcome.changes)
 
 

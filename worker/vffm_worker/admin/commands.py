@@ -5,7 +5,7 @@ from contextlib import closing
 from itertools import islice
 from time import sleep, time
 
-from vffm_worker.admin.editor import Editor, WorkersRunningError, locked
+from vffm_worker.admin.offline import OfflineWriter, WorkersRunningError, locked
 from vffm_worker.admin.store import Deadline, Store
 from vffm_worker.errors import RunError
 from vffm_worker.kafka import offsets
@@ -24,21 +24,24 @@ _IN_ONE_TRANSACTION = 200
 def carry_out(store: Store, commands: Commands) -> None:
     """Returns once the changes are committed."""
     try:
-        with locked(store, patient=False) as member, closing(Editor(store, member)) as editor:
+        with (
+            locked(store, patient=False) as member,
+            closing(OfflineWriter(store, member)) as writer,
+        ):
             for number, read in commands.items():
-                _apply(store, editor, number, read())
+                _apply(store, writer, number, read())
     except WorkersRunningError:
         _await_workers(store, _send(store, commands))
 
 
-def _apply(store: Store, editor: Editor, number: int, commands: Iterable[Command]) -> None:
+def _apply(store: Store, writer: OfflineWriter, number: int, commands: Iterable[Command]) -> None:
     recovered = store.load(number)
     for batch in _batches(commands):
         outcome, now = Outcome(), time()
         for command in batch:
             command.apply(recovered.partition, recovered.journal, outcome, now)
         records = recovered.journal.record(outcome.changes, recovered.position, now)
-        editor.commit({number: records}, outcome.alerts)
+        writer.commit({number: records}, outcome.alerts)
 
 
 def _send(store: Store, commands: Commands) -> dict[int, int]:

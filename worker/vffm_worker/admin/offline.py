@@ -1,7 +1,7 @@
 """Writes to the state topic while no worker can.
 
-The editor joins the workers' group with an assignor that they do not have. The broker admits only
-one kind of member at a time, so this is a lock, and it fences the editor as it would a worker.
+The writer joins the workers' group with an assignor that they do not have. The broker admits only
+one kind of member at a time, so this is a lock, and it fences the writer as it would a worker.
 """
 
 from collections.abc import Iterable, Iterator
@@ -31,7 +31,7 @@ class WorkersRunningError(RunError):
         super().__init__("workers are running; stop them all first")
 
 
-class Editor:
+class OfflineWriter:
     def __init__(self, store: Store, member: Consumer) -> None:
         self._store, self._topics = store, store.settings.topics
         self._group = member.consumer_group_metadata()
@@ -97,5 +97,5 @@ def _join(member: Consumer, store: Store) -> bool:
                 return False
             raise KafkaException(error)
     if granted[0] < len(store.numbers):
-        raise RunError("another `vffm state` command is changing the state; wait for it to end")
+        raise RunError("another vffm command is changing the state; wait for it to end")
     return True

@@ -1,0 +1,99 @@
+"""Finds the record that a partition's transactions keep failing on, so that the rest can go on.
+
+Only two failures count: an unexpected error, and work that outlasts the transaction by itself. An
+outage of a broker or of the registry is neither.
+
+1. After a failure, the partition commits alone, an eighth of the failed records at a time. After an
+   error it also learns them one input record at a time, so the next error names its record.
+2. A record that has failed alone, or was named, three times is condemned: it becomes a dead letter.
+3. Once the records of the last failure are all committed, the partition goes back to full batches.
+"""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from vffm_worker.errors import RunError
+from vffm_worker.kafka.batching import Source
+from vffm_worker.monitoring.logs import log
+
+_ATTEMPTS = 3
+_NARROWING = 8
+_MOST_IN_A_ROW = 100
+"""If so many records fail with no good one between them, the fault is not in the records."""
+
+
+class Origin(NamedTuple):
+    """A record's place in the input or, if `forwarded`, in the repartition topic."""
+
+    partition: int
+    offset: int
+    forwarded: bool = False
+
+
+class Failure(NamedTuple):
+    reason: str
+    raised: bool
+    """If not, the work took too long."""
+    culprit: Origin | None = None
+
+
+@dataclass(slots=True)
+class Isolation:
+    """Of one partition. It outlives the partition's tasks, each of which ends at a failure."""
+
+    number: int
+    condemned: dict[Origin, str] = field(default_factory=dict)
+    """With the reason for each."""
+    record_by_record: bool = False
+    _ends: list[int] = field(default_factory=list)
+    """Where the failed batch ended, in the input and in the repartition topic."""
+    _most: int = 0
+    _failures: Counter[Origin] = field(default_factory=Counter)
+    _in_a_row: int = 0
+
+    @property
+    def active(self) -> bool:
+        return bool(self._ends)
+
+    def narrow(self, sources: Sequence[Source]) -> None:
+        """Cut the chosen batches down to the next few suspects."""
+        room = self._most
+        for source, end in zip(sources, self._ends, strict=False):
+            source.batch = [each for each in source.batch[:room] if (each.offset() or 0) < end]
+            room -= len(source.batch)
+
+    def note_failure(self, sources: Sequence[Source], failure: Failure) -> None:
+        """Raises RunError if no record can be to blame."""
+        records = [
+            Origin(self.number, record.offset() or 0, forwarded)
+            for source, forwarded in zip(sources, (False, True), strict=True)
+            for record in source.batch
+        ]
+        if self.condemned.keys() >= set(records) or self._in_a_row >= _MOST_IN_A_ROW:
+            raise RunError(
+                f"partition {self.number} keeps failing, whatever its records: {failure.reason}; "
+                "please report this with the log"
+            )
+        self._ends = [source.offset for source in sources]
+        self.record_by_record = failure.raised
+        culprit = failure.culprit or (records[0] if len(records) == 1 else None)
+        self._most = len(records) if culprit else max(len(records) // _NARROWING, 1)
+        if culprit:
+            self._failures[culprit] += 1
+            if self._failures[culprit] >= _ATTEMPTS:
+                self.condemned[culprit] = failure.reason
+                self._in_a_row += 1
+                message = f"a record failed {_ATTEMPTS} times, and becomes a dead letter"
+                where = culprit._asdict()
+                log(logging.ERROR, "record_isolated", message, **where, reason=failure.reason)
+
+    def note_success(self, sources: Sequence[Source], *, learned: bool) -> None:
+        if learned:
+            self._in_a_row = 0
+        if self.active and all(s.committed >= e for s, e in zip(sources, self._ends, strict=True)):
+            self._ends, self.record_by_record = [], False
+            self.condemned.clear()
+            self._failures.clear()
