@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from vffm_worker.backtest import results
 from vffm_worker.cli import main
 from vffm_worker.cli.progress import progress
 
@@ -40,10 +39,7 @@ def test_a_file_gives_the_pipelines_records_and_a_short_summary(vffm):
     assert output.splitlines()[5:] == ["Results   a/b/report.html"]
 
 
-def test_a_newest_first_file_is_learned_oldest_first_and_answered_in_its_own_order(
-    vffm, monkeypatch
-):
-    monkeypatch.setattr(results, "_BLOCK_BYTES", 5000)
+def test_a_newest_first_file_is_learned_oldest_first_and_answered_in_its_own_order(vffm):
     header, *rows = Path("plant.csv").read_text().splitlines()
     Path("newest.csv").write_text("\n".join([header, *reversed(rows)]))
     assert vffm("backtest newest.csv --target y --out out")[0] == 0
@@ -73,14 +69,14 @@ def test_settings_and_file_options_apply(vffm):
 
 
 def test_bad_rows_are_counted_explained_and_kept(vffm):
-    Path("bad.csv").write_text("x,y\n1,2\n2,\x1b[2J\n3,4\n4,5\n5,oops\n")
+    Path("bad.csv").write_text("x,y\n1,2\n2,2\x1b[2J\n3,4\n4,5\n5,1..2\n")
     code, _, errors = vffm("backtest bad.csv --target y --out out")
     assert code == 0
     assert "2 dead letters in out/dead-letters.jsonl" in errors
     assert "2 wrong_type, first at data row 1" in errors
     assert "\x1b" not in errors
     assert [each["offset"] for each in lines(Path("out/predictions.jsonl"))] == [0, 2, 3]
-    assert lines(Path("out/dead-letters.jsonl"))[1]["value"] == "5,oops"
+    assert lines(Path("out/dead-letters.jsonl"))[1]["value"] == "5,1..2"
 
 
 def test_a_file_with_no_usable_row_fails(vffm):
@@ -93,13 +89,17 @@ def test_a_file_with_no_usable_row_fails(vffm):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("backtest", "either a FILE or a --topic"),
-        ("backtest plant.csv --topic t", "either a FILE or a --topic"),
+        ("backtest", "name one thing to backtest"),
+        ("backtest plant.csv --topic t", "name one thing to backtest"),
         ("backtest gone.csv --target y", "gone.csv: No such file"),
         ("backtest . --target y", "Is a directory"),
         ("backtest plant.csv --target flo", "Did you mean 'flow'?"),
         ("backtest plant.csv", "for --target"),
-        ("backtest plant.csv --target y --since 7d", "need --topic"),
+        ("backtest plant.csv --target y --since 7d", "--since does not apply to a file"),
+        ("backtest plant.csv --target y --partition 1", "need --topic"),
+        ("backtest plant.csv --target y --timezone Paris", "--timezone"),
+        ("backtest plant.csv --target y --tag stream", "--tag and --value go together"),
+        ("backtest plant.csv --target y --good 192", "--good: a condition is"),
         ("backtest --topic t --target y", "--target is for files"),
         ("backtest --topic t --since yesterday", "--since takes a time"),
         ("send plant.csv --target flo", "Did you mean 'flow'?"),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from vffm_worker.formats.files import FileOptions, open_samples
 from vffm_worker.formats.records import rfc3339
+from vffm_worker.formats.wire import InputSettings
 
 
 class Row(NamedTuple):
@@ -19,6 +20,8 @@ class Read(NamedTuple):
     rows: list[Row]
     rejects: list
     notes: str
+    samples: list
+    input: InputSettings
 
     def column(self, name):
         return [getattr(row, name) for row in self.rows]
@@ -28,12 +31,16 @@ class Read(NamedTuple):
 
 
 def read_file(path, **options):
-    with open_samples(path, FileOptions(**{"target": "y", **options})) as file:
+    """Options that files share with topics go into the settings."""
+    shared = {name: options.pop(name) for name in [*options] if not hasattr(FileOptions, name)}
+    settings = InputSettings(**shared.pop("settings", {})).for_file(**shared)
+    with open_samples(path, FileOptions(**{"target": "y", **options}), settings) as file:
         batches = list(file.batches())
     rows = [_plain(samples.row(i)) for samples, _ in batches for i in range(len(samples))]
     rejects = [reject for batch in batches for reject in batch.rejects]
-    assert sorted(each.offset for each in rows + rejects) == list(range(file.plan.rows))
-    return Read(rows, rejects, "\n".join(file.plan.notes))
+    assert len({each.offset for each in rows + rejects}) == len(rows + rejects) == file.rows
+    samples = [samples.row(i) for samples, _ in batches for i in range(len(samples))]
+    return Read(rows, rejects, "\n".join(file.notes), samples, file.input)
 
 
 def _plain(sample):

@@ -3,7 +3,7 @@ import pytest
 TABLE = 'Tag,state,"Flow, net",Speed,spare,y\np1,idle,1,2,,3\np2,busy,4,5,,6\n'
 
 
-def test_text_and_empty_columns_are_named_once_and_left_out(read):
+def test_text_and_empty_columns_are_named_once_and_are_no_features(read):
     result = read(TABLE)
     assert result.column("features") == [{"Flow, net": 1, "Speed": 2}, {"Flow, net": 4, "Speed": 5}]
     assert result.notes.count("'state'") == result.notes.count("'spare'") == 1
@@ -47,7 +47,10 @@ def test_rows_with_no_stream_column_share_a_name(read):
         ({"target": "state"}, "has no numbers; it holds text such as 'idle'"),
         ({"target": "spare"}, "only missing values"),
         ({"features": "y"}, "--features names the target"),
-        ({"features": "state"}, "--features names 'state', with no numbers"),
+        ({"target": "z*"}, "there is no column 'z*' for --target"),
+        ({"target": "sta*"}, "matches no column of numbers"),
+        ({"where": "tag=p9"}, "no row meets --where 'tag=p9'"),
+        ({"good": "quality=192"}, "there is no column 'quality' for --good"),
         ({"stream": "y"}, "cannot also be the time or the stream"),
         ({"stream": "Tag", "stream_name": "one"}, "not both"),
     ],
@@ -65,8 +68,54 @@ def test_a_repeated_name_is_two_features_and_a_target_by_its_number(read, refusa
 
 def test_several_columns_can_name_a_stream_together(read):
     result = read('host,tag,y\ngw,7,1\n"a,b",c,2\na,"b,c",3\n', stream="host,tag")
-    assert result.column("stream") == ["gw,7", "a\\,b,c", "a,b\\,c"]
+    assert result.column("stream") == ["host=gw,tag=7", "host=a\\,b,tag=c", "host=a,tag=b\\,c"]
+    assert result.samples[0].labels == (("host", "gw"), ("tag", "7"))
     assert result.rows[0].features == {}
+
+
+def test_names_that_differ_in_their_kind_of_space_are_one_stream(read):
+    content = "stream,y\npump 1,1\npump\N{NO-BREAK SPACE}1,2\npump\N{THIN SPACE}1 ,3\n"
+    assert read(content).column("stream") == ["pump 1"] * 3
+
+
+@pytest.mark.parametrize(
+    ("target", "targets", "features"),
+    [
+        ("speed,Y", ("Speed", "y"), ["Flow, net", "Speed", "y"]),
+        ("flow, net,y", ("Flow, net", "y"), ["Flow, net", "Speed", "y"]),
+        ("*", ("Flow, net", "Speed", "y"), ["Flow, net", "Speed", "y"]),
+        ("Flow, net", None, ["Speed", "y"]),
+    ],
+)
+def test_several_targets_stand_among_the_features(read, target, targets, features):
+    result = read(TABLE, target=target)
+    assert result.input.targets == targets
+    assert list(result.rows[0].features) == features
+    assert result.rows[0].target == (None if targets else 1)
+
+
+def test_an_exact_name_wins_over_a_list_and_a_pattern(read):
+    content = 'a,b,"a,b",a*,ab\n1,2,3,4,5\n'
+    for target, value in (("a,b", 3), ("a*", 4)):
+        result = read(content, target=target)
+        assert (result.input.targets, result.column("target")) == (None, [value])
+
+
+def test_a_pattern_leaves_out_times_row_numbers_and_what_is_ignored(read):
+    content = "RECORD,time,stream,a,b,b_raw\n1,1773522300,7,1,2,3\n"
+    assert read(content, target="*", ignore="*_raw").input.targets == ("a", "b")
+    assert read(content, target="a*").input.targets is not None
+
+
+def test_text_columns_are_offered_as_modes(read):
+    content = f"recipe,state,y\nA,off,1\n,heat,2\n{'long ' * 20},off,3\nB,off,4\n"
+    assert [each.modes for each in read(content).samples] == [
+        (("recipe", "A"), ("state", "off")),
+        (("state", "heat"),),
+        (("state", "off"),),
+        (("recipe", "B"), ("state", "off")),
+    ]
+    assert read(content, features="recipe").samples[0].modes == (("recipe", "A"),)
 
 
 def test_too_many_features_are_refused_until_some_are_chosen(read, refusal):

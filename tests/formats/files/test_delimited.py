@@ -65,8 +65,8 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(read, form):
 
 
 def test_lines_that_are_passed_over_are_mentioned(read):
-    assert "1 line(s) above the header" in read(FORMS["a title"]).notes
-    assert "units" in read(FORMS["units"]).notes
+    assert "'Pump house, week 10'" in read(FORMS["a title"]).notes
+    assert "m3/h" in read(FORMS["units"]).notes
     assert read(CLEAN).notes == ""
 
 
@@ -90,10 +90,29 @@ def test_one_column_may_have_decimal_commas(read):
     assert read("y\n1,5\n2,25\n3\n").column("target") == [1.5, 2.25, 3]
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_another_encoding_is_refused_until_it_is_named(read, refusal, encoding):
-    assert "--encoding" in refusal(CLEAN.encode(encoding))
-    assert read(CLEAN.encode(encoding), encoding=encoding).rows == EXPECTED
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [
+        ("cp1252", "Kühlwasser (m³/h)"),
+        ("cp1252", "Oil (°C)"),
+        ("cp1250", "ciśnienie"),
+        ("cp1251", "температура"),
+        ("gbk", "冷却水温度"),
+        ("shift_jis", "冷却水の温度"),
+        ("utf-16", "Oil (°C)"),
+        ("utf-16-le", "Oil (°C)"),
+        ("utf-16-be", "Oil"),
+    ],
+)
+def test_common_encodings_are_recognised(read, encoding, name):
+    content = f"{name},y\n" + "44.8,896.9\n" * 500
+    assert read(content.encode(encoding)).rows[0].features == {name: 44.8}
+
+
+def test_an_accent_far_down_settles_the_encoding_and_an_option_overrules_it(read):
+    content = "stream,y\n" + "north,1\n" * 20_000 + "Süd,2\n"
+    assert read(content.encode("cp1252")).rows[-1].stream == "Süd"
+    assert read(content.encode("cp850"), encoding="cp850").rows[-1].stream == "Süd"
 
 
 @pytest.mark.parametrize(
@@ -101,13 +120,27 @@ def test_another_encoding_is_refused_until_it_is_named(read, refusal, encoding):
     [
         ("", {}, "it is empty"),
         ("x,y\n\n", {}, "no data rows"),
-        (b"PK\x03\x04rest", {}, "save the sheet as CSV"),
-        (gzip.compress(CLEAN.encode()), {}, "unpack it"),
-        (CLEAN, {"encoding": "klingon"}, "'klingon' is no text encoding"),
-        ('x,y\n1,2\n"3,4\n5,6\n7,8\n', {}, "data row 1, counted from 0, opens a quote"),
+        (b"PK\x03\x04rest", {}, "cannot be unpacked"),
+        (gzip.compress(CLEAN.encode())[:-20], {}, "cannot be unpacked"),
+        (CLEAN, {"encoding": "klingon"}, "with the encoding 'klingon'"),
+        ('x,y\n1,2\n"3,4\n5,6\n7,8\n', {}, "the line '\"3,4' opens a quote"),
+        (BODY, {}, "it has no header"),
+        ("1.5,2\n2.5,3\n", {}, "it has no header"),
+        (",".join(f"x{n}" for n in range(50_000)) + "\n" + "1," * 50_000, {}, "50,000 columns"),
         ("y" * (17 << 20), {}, "a line of over"),
     ],
-    ids=["empty", "header", "workbook", "gzip", "encoding", "open quote", "endless line"],
+    ids=[
+        "empty",
+        "header",
+        "workbook",
+        "gzip",
+        "encoding",
+        "open quote",
+        "no header",
+        "only numbers",
+        "too wide",
+        "endless line",
+    ],
 )
 def test_a_file_that_cannot_be_read_is_refused_with_the_cause(refusal, content, options, cause):
     message = refusal(content, **options)
@@ -118,7 +151,7 @@ def test_a_file_that_cannot_be_read_is_refused_with_the_cause(refusal, content, 
 def test_each_bad_row_is_a_reject_with_its_place_and_text(read):
     lines = [
         "1772442000,a,1,10",
-        "1772442001,a,Bad Input,11",
+        "1772442001,a,1,1.1.1",
         "1772442002,a,1",
         "1772442003,a,1,1e999",
         "1772442004,,1,14",
@@ -139,7 +172,7 @@ def test_each_bad_row_is_a_reject_with_its_place_and_text(read):
         (7, "too_large"),
     ]
     assert [reject.value.decode() for reject in result.rejects] == lines[1:8]
-    assert result.rejects[0].detail == "'x' holds 'Bad Input', which is not a number"
+    assert result.rejects[0].detail == "'y' holds '1.1.1', which is not a number"
 
 
 @pytest.mark.parametrize("block", [1, 97, 1 << 20])

@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from vffm_worker.formats.files import text
 
 from tests.formats.files.reading import Row
@@ -45,7 +46,7 @@ def test_a_bad_line_costs_only_itself(read):
         '{"y": 2',
         "[1, 2]",
         '{"y": Infinity}',
-        '{"y": "high"}',
+        '{"y": "1..2"}',
         '{"y": 1, "note": "\\ud800"}',
         '{"a": ' * 40 + "1" + "}" * 40,
         '{"a": ' + "[" * 100_000,
@@ -65,9 +66,43 @@ def test_a_target_that_is_an_object_or_a_list_is_not_taken_for_missing(read):
     assert result.column("target") == [1, 4]
 
 
-def test_one_document_is_refused_with_a_remedy(refusal):
-    assert "jq -c" in refusal(json.dumps([{"y": 1}]))
-    assert "jq -c" in refusal(json.dumps([{"y": 1}], indent=2))
+ROWS = [{"time": 1772442000, "y": 1.5}, {"time": 1772442060, "y": 2.5}]
+DOCUMENTS = {
+    "an array": [each | {"unit": "p1"} for each in ROWS],
+    "an array for each entity": [[each | {"unit": "p1", "modes": ["a", "b"]} for each in ROWS]],
+    "rows inside an object": {"unit": "p1", "Datapoints": ROWS[::-1]},
+    "an array for each column": {
+        "results": [{"unit": "p1", "Timestamps": [1772442000, 1772442060], "y": [1.5, 2.5]}],
+        "Messages": [],
+    },
+    "columns and values": {
+        "results": [
+            {
+                "series": [
+                    {
+                        "tags": {"unit": "p1"},
+                        "columns": ["time", "y"],
+                        "values": [[*each.values()] for each in ROWS],
+                    }
+                ]
+            }
+        ]
+    },
+}
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("shape", DOCUMENTS)
+def test_the_rows_of_one_document_are_found(read, shape, indent):
+    result = read(json.dumps(DOCUMENTS[shape], indent=indent), stream="unit")
+    assert [row[1:] for row in result.rows] == [
+        ("p1", "2026-03-02T09:00:00Z", {}, 1.5),
+        ("p1", "2026-03-02T09:01:00Z", {}, 2.5),
+    ]
+
+
+def test_a_cut_document_is_refused(refusal):
+    assert "it is not JSON" in refusal(json.dumps(ROWS, indent=2)[:-9])
 
 
 def test_endless_keys_are_refused(refusal):

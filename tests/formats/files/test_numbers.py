@@ -1,4 +1,5 @@
 import pytest
+from vffm_worker.formats.files import text
 
 
 def column(*cells, separator="\t"):
@@ -27,9 +28,7 @@ def test_spellings(read, cells, values):
     assert read(column(*cells)).column("target") == values
 
 
-@pytest.mark.parametrize(
-    "cell", ["12 kg", "1.2.3", "12,34", "#DIV/0!", "0x10", "1_000", "1%2", "--5"]
-)
+@pytest.mark.parametrize("cell", ["1.2.3", "12,34", "0x10", "1_000", "1%2", "--5"])
 def test_a_cell_that_is_nearly_a_number_is_not_guessed_at(read, cell):
     result = read(column("1.5", "2.5", cell))
     assert result.column("target") == [1.5, 2.5]
@@ -44,6 +43,53 @@ def test_decimals_that_could_be_thousands_need_the_option(read, refusal, content
     assert "--decimal point or --decimal comma" in refusal(content)
     assert read(content, decimal="point").column("target") == [point, 7]
     assert read(content, decimal="comma").column("target") == [comma, 7]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["980 MiB", "1.25 GiB", "0"], [980, 1280, 0]),
+        (["299 W", "0", "1.5 kW", "12"], [299, 0, 1500, 12]),
+        (["21.5 kW", "22kW"], [21.5, 22]),
+        (["500 µs", "2 ms", "1.5 s", "2 mins"], [500, 2000, 1.5e6, 1.2e8]),
+        (["999", "1.25 K", "2 Mil"], [999, 1250, 2e6]),
+        (["293 K", "0"], [293, 0]),
+        (["800 kb/s", "1.5 Mb/s"], [800, 1500]),
+        (["900 req/s", "1.5K req/s"], [900, 1500]),
+        (["1,5 m³/h", "2,25 m³/h"], [1.5, 2.25]),
+        (["900 mm", "1.5 m"], [900, 1500]),
+    ],
+)
+@pytest.mark.parametrize("block", [1, 1 << 20])
+def test_units_are_put_on_the_scale_of_the_smallest(read, monkeypatch, block, cells, values):
+    monkeypatch.setattr(text, "BLOCK_CHARACTERS", block)
+    assert read(column(*cells)).column("target") == pytest.approx(values)
+
+
+def test_each_series_has_its_own_unit_and_one_series_cannot_have_two(read, refusal):
+    content = "name,y\na,900 W\nb,21 °C\na,1.5 kW\nb,22 °C\nc,2 kW\n"
+    assert read(content, stream="name").column("target") == [900, 21, 1500, 22, 2]
+    assert "mixes the units 'W', '°C'" in refusal(content)
+
+
+@pytest.mark.parametrize(
+    "word", ["I/O Timeout", "Bad", "#DIV/0!", "unavailable", "---", "Off", "Error 32"]
+)
+def test_a_status_word_is_one_missing_value(read, word):
+    result = read(f"x,y\n5,2\n{word},3\n6,{word}\n7,4\n")
+    assert [row[3:] for row in result.rows] == [
+        ({"x": 5}, 2),
+        ({"x": None}, 3),
+        ({"x": 6}, None),
+        ({"x": 7}, 4),
+    ]
+    assert not result.rejects
+
+
+def test_a_sensor_that_is_mostly_out_of_order_is_still_a_feature(read):
+    result = read("x,y\n1.5,1\n2.5,1\n" + "Bad,1\n" * 9)
+    assert [each["x"] for each in result.column("features")] == [1.5, 2.5] + [None] * 9
+    assert "9 value(s) such as 'Bad'" in result.notes
 
 
 def test_another_column_can_settle_the_decimal_mark(read):

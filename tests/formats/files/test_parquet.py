@@ -40,7 +40,7 @@ def test_every_bit_of_a_float_survives(read, monkeypatch):
 
 
 def test_null_is_missing_and_infinity_a_reject(read):
-    result = read(saved(x=[1, None, 3], y=[None, 2.0, float("inf")]))
+    result = read(saved(x=[1, float("inf"), 3], y=[None, 2.0, float("inf")]))
     assert [row[3:] for row in result.rows] == [({"x": 1}, None), ({"x": None}, 2)]
     assert result.faults() == [(2, "not_finite")]
 

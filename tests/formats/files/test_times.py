@@ -1,4 +1,5 @@
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 from vffm_worker.formats.files import text
@@ -29,6 +30,28 @@ def column(*cells, name="timestamp"):
         "Sat, 14 Mar 2026 21:05:00 GMT",
         "20260314T210500Z",
         "202603142105",
+        "20260314210500",
+        "20260314210500000",
+        "20260314_2105",
+        "20260314-210500",
+        "20260314 21:05:00",
+        "20260314T220500.000+0100",
+        "2026-03-14T2105",
+        "2026-03-14_21-05-00",
+        "2026-03-14-21.05.00.000000",
+        "260314210500",
+        "260314 210500",
+        "14MAR2026:21:05:00",
+        "14MAR26 2105",
+        "14/Mar/2026:22:05:00 +0100",
+        "Sat Mar 14 21:05:00 2026",
+        "Sat Mar 14 17:05:00 EDT 2026",
+        "Sat Mar 14 2026 22:05:00 GMT+0100 (Central European Standard Time)",
+        "21:05:00 14/03/2026",
+        "3/14/2026 9:05:00\N{NARROW NO-BREAK SPACE}p.m.",
+        "14. Mär 2026 21:05",
+        "2026年3月14日 21:05",
+        "DT#2026-03-14-21:05:00",
         "1773522300",
         "1773522300.0",
         "1773522300000",
@@ -38,7 +61,8 @@ def column(*cells, name="timestamp"):
     ],
 )
 def test_spellings(read, cell):
-    assert read(column(cell)).column("time") == ["2026-03-14T21:05:00Z"]
+    name = "time" if cell[:5].isdigit() else "logged"
+    assert read(column(cell, name=name)).column("time") == ["2026-03-14T21:05:00Z"]
 
 
 @pytest.mark.parametrize(
@@ -110,8 +134,42 @@ def test_a_zones_short_name_needs_the_zone(read, refusal):
     assert "names its zone 'CST'" in refusal(content)
     assert read(content, timezone="America/Chicago").column("time") == ["2026-01-14T18:00:00Z"]
     assert read(content, timezone="Asia/Shanghai").column("time") == ["2026-01-14T04:00:00Z"]
-    assert read(content, timezone="Europe/Paris").faults() == [(0, "bad_timestamp")]
-    assert "not 'Paris'" in refusal(content, timezone="Paris")
+    assert "names its zone 'CST'" in refusal(content, timezone="Europe/Paris")
+
+
+@pytest.mark.parametrize(
+    ("heading", "time"),
+    [
+        ("Date Time, GMT-05:00;y", "17:00"),
+        ("Time (UTC+5:30);y", "06:30"),
+        ("time_utc;y", "12:00"),
+        ("Time [Asia/Tokyo];y", "03:00"),
+        ("Time zone: America/Chicago\nTime;y", "17:00"),
+        ("# tz=UTC+3\nTime;y", "09:00"),
+        ("Time;y\nUTC-2;kW", "14:00"),
+        ("Exported 2026-08-01 10:00 GMT+9\nZone-1 report\nTime;y", "10:00"),
+    ],
+)
+def test_a_zone_that_the_header_names_comes_before_the_option(read, heading, time):
+    result = read(f"{heading}\n2026-07-14 12:00;1\n", timezone="Europe/Paris")
+    assert result.column("time") == [f"2026-07-14T{time}:00Z"]
+
+
+def test_a_short_name_in_the_header_is_used_if_it_is_clear(read, refusal):
+    assert read(column("2026-07-14 12:00", name="Time (CET)")).rows[0].time[11:16] == "10:00"
+    assert read(column("2026-07-14 12:00", name="Time (PDT)")).rows[0].time[11:16] == "19:00"
+    assert "--timezone" in refusal(column("2026-07-14 12:00", name="Time (IST)"))
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+@pytest.mark.parametrize("minutes", [15, 60])
+def test_the_hour_that_comes_twice_is_two_hours(read, minutes, direction):
+    moments = [
+        datetime(2026, 10, 24, 22, tzinfo=UTC) + timedelta(minutes=minutes * n) for n in range(20)
+    ]
+    cells = [f"{each.astimezone(ZoneInfo('Europe/Paris')):%F %R}" for each in moments]
+    result = read(column(*cells[::direction]), timezone="Europe/Paris")
+    assert result.column("time") == [f"{each:%FT%TZ}" for each in moments]
 
 
 def test_an_unknown_spelling_needs_its_format(read, refusal):
@@ -133,6 +191,9 @@ def test_a_wrong_time_among_right_ones_is_a_reject(read, cell):
         "time,x,y\n1773522300,5,1\n",
         "Date,Time,x,y\n14/03/2026,21.05.00,5,1\n",
         "Time,Date,x,y\n21.05.00,14.03.26,5,1\n",
+        "date,time,x,y\n20260314,210500,5,1\n",
+        "Date,HHMM,x,y\n2026-03-14,2105,5,1\n",
+        "logged,x,y\n20260314210500,5,1\n",
         "Day,At,x,y\n14.03.26,21:05,5,1\n",
         "Year,Month,Day,Hour,Minute,x,y\n2026,3,14,21,5,5,1\n",
     ],
@@ -160,8 +221,8 @@ def test_newest_first_is_taken_from_the_last_row_up(read, monkeypatch, block):
     monkeypatch.setattr(text, "BLOCK_CHARACTERS", block)
     result = read(column(*(f"2026-03-{day}" for day in range(29, 9, -1)), "Total"))
     assert result.column("offset") == list(range(19, -1, -1))
-    assert result.faults() == [(20, "bad_timestamp")]
-    assert "newest rows come first" in result.notes
+    assert not result.rejects
+    assert "not in order of time" in result.notes
 
 
 def test_streams_that_follow_each_other_are_not_newest_first(read):

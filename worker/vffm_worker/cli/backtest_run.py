@@ -1,4 +1,4 @@
-"""Runs a backtest of a file or a topic, and sums it up for the terminal."""
+"""Runs a backtest of a file, a query or a topic, and sums it up for the terminal."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -15,13 +15,23 @@ from vffm_worker.settings import Settings
 
 if TYPE_CHECKING:
     from vffm_worker.admin.history import Stretch
+    from vffm_worker.cli.prometheus import RangeQuery
 
 
-def of_file(
-    path: Path, given: dict[str, Any], settings: Settings, out: Path, *, with_report: bool
+def of_history(
+    origin: "Path | RangeQuery",
+    given: dict[str, Any],
+    settings: Settings,
+    out: Path,
+    *,
+    with_report: bool,
 ) -> None:
-    with reading.surveyed(path, given) as file, progress("Learning") as show:
-        source = Source(path.name, file.plan.target, file.plan.notes, path, file.plan.newest_first)
+    name, path = (origin.name, origin) if isinstance(origin, Path) else (origin.expression, None)
+    with reading.opened(origin, given, settings.input) as file, progress("Learning") as show:
+        targets = file.input.target or ("value",)
+        target = ", ".join(targets) if len(targets) <= 3 else f"{len(targets)} columns"
+        source = Source(name, target, file.notes, path, file.reordered)
+        settings = settings.model_copy(update={"input": file.input})
         batches = reading.with_progress(file, show)
         summary = run_backtest(batches, source, settings, out, with_report=with_report)
     _sum_up(summary, out, source, with_report=with_report)

@@ -1,36 +1,55 @@
-"""The options that say how to read a file, which `send` and `backtest` share."""
+"""The options that say what to read and how, which `send` and `backtest` share."""
 
+import os
+import re
 from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
 from inspect import Parameter, signature
-from typing import Annotated, Any, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-# Each field of FileOptions: its type, its placeholder and its help.
+from vffm_worker.errors import UsageError
+
+if TYPE_CHECKING:
+    from vffm_worker.cli.prometheus import RangeQuery
+
+File = Annotated[
+    Path | None,
+    typer.Argument(metavar="[FILE]", help="CSV, a workbook, JSON or Parquet; may be compressed."),
+]
+
+# Each option's type, placeholder and help.
 _OPTIONS: dict[str, tuple[Any, str | None, str]] = {
-    "target": (str, "COL", "The column to predict. Default: the one named target."),
-    "features": (list[str], "COL,COL", "What to predict from; '' for none. Default: all numbers."),
-    "stream": (
-        str,
-        "COL",
-        "The column, or COL,COL, that names each row's stream. Default: stream.",
-    ),
+    "target": (list[str], "COL,COL", "What to predict; '*' for all columns. Default: target."),
+    "features": (list[str], "COL,COL", "What to predict from; '' for none. Default: all others."),
+    "ignore": (list[str], "COL,COL", "Columns to leave out; * stands for any characters."),
+    "stream": (str, "COL,COL", "The columns that name each row's stream. Default: stream."),
     "stream_name": (str, "NAME", "Make all rows one stream. Default: the file's name."),
+    "where": (list[str], "COL=VALUE", "Use only the rows that meet this condition."),
+    "tag": (str, "COL", "In a long file, the column that names each row's signal."),
+    "value": (str, "COL", "In a long file, the column that holds the signal's value."),
+    "good": (list[str], "COL=VALUE", "The values of a row that fails this are missing."),
     "time": (str, "COL", "The time column, or DATE,TIME for two columns; '' for none."),
     "time_format": (str, "FORMAT", "A strptime format, for times that are not recognised."),
-    "timezone": (str, "ZONE", "Of times with no offset, such as Europe/Paris. Default: UTC."),
+    "timezone": (str, "ZONE", "For times with no offset, and daily patterns. Default: UTC."),
     "date_order": (
         Literal["day-first", "month-first", "year-first"],
         None,
         "How to read 01/02/2026, if the column does not settle it.",
     ),
-    "decimal": (
-        Literal["point", "comma"],
-        None,
-        "The decimal mark, if the file does not settle it.",
-    ),
-    "encoding": (str, "NAME", "The text encoding, if it is not UTF-8."),
+    "decimal": (Literal["point", "comma"], None, "The decimal mark, if the file leaves it open."),
+    "encoding": (str, "NAME", "The text encoding, if the file leaves it open."),
+    "prometheus": (str, "URL", "Read from this server. Default, with --query: $PROMETHEUS_URL."),
+    "query": (str, "EXPR", "The PromQL expression whose history to read."),
+    "step": (str, "AGE", "The time between the query's points. Default: 1m."),
+    "header": (list[str], "'NAME: VALUE'", "For Prometheus. Default: $PROMETHEUS_HEADER."),
+    "since": (str, "TIME", "Of Prometheus or a topic: from 2026-03-02, or from 14d ago."),
+    "until": (str, "TIME", "Of Prometheus or a topic: stop before this time."),
 }
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_OF_TABLES = ("tag", "value", "good", "time", "time_format", "date_order", "decimal", "encoding")
 
 
 def with_file_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -41,8 +60,7 @@ def with_file_options(command: Callable[..., None]) -> Callable[..., None]:
             Parameter.POSITIONAL_OR_KEYWORD,
             default=None,
             annotation=Annotated[
-                kind | None,
-                typer.Option(f"--{name.replace('_', '-')}", metavar=placeholder, help=text),
+                kind | None, typer.Option(flag(name), metavar=placeholder, help=text)
             ],
         )
         for name, (kind, placeholder, text) in _OPTIONS.items()
@@ -53,7 +71,57 @@ def with_file_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
+def flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
 def given(options: dict[str, Any]) -> dict[str, Any]:
-    """Those that the user gave, as FileOptions takes them."""
-    features = ",".join(options["features"]) if options["features"] else None
-    return {k: v for k, v in (options | {"features": features}).items() if v is not None}
+    """Those that the user gave. A list of names may come in one option or in several."""
+    found = {name: value for name, value in options.items() if value not in (None, [])}
+    return found | {n: ",".join(found[n]) for n in ("target", "features", "ignore") if n in found}
+
+
+def take_source(file: Path | None, given: dict[str, Any]) -> "Path | RangeQuery":
+    """What to read. The options that chose it are taken out of `given`."""
+    chosen = {
+        n: given.pop(n)
+        for n in ("prometheus", "query", "step", "header", "since", "until")
+        if n in given
+    }
+    if file is not None:
+        if chosen:
+            raise UsageError(f"{flag(next(iter(chosen)))} does not apply to a file")
+        return file
+    url = chosen.get("prometheus") or os.environ.get("PROMETHEUS_URL")
+    if not url or "query" not in chosen:
+        raise UsageError("name a FILE, or pass --prometheus URL with --query EXPR")
+    if misplaced := [name for name in _OF_TABLES if name in given]:
+        raise UsageError(f"{flag(misplaced[0])} is for files, not for --prometheus")
+    if not (step := _age(chosen.get("step", "1m")) // timedelta(milliseconds=1)):
+        raise UsageError("--step takes a length of time such as 30s or 5m")
+    from vffm_worker.cli.prometheus import RangeQuery
+
+    headers = chosen.get("header") or os.environ.get("PROMETHEUS_HEADER", "").splitlines()
+    since, until = (
+        instant(chosen.get("since", "14d"), "--since"),
+        instant(chosen.get("until", "0s"), "--until"),
+    )
+    return RangeQuery(url, chosen["query"], since, until, step, headers)
+
+
+def instant(text: str, name: str) -> int:
+    """Unix milliseconds, from an ISO 8601 time or an age."""
+    try:
+        is_age = text[-1:] in _UNITS and (_age(text) or float(text[:-1]) == 0)
+        moment = datetime.now(UTC) - _age(text) if is_age else datetime.fromisoformat(text)
+        return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)
+    except (ValueError, OverflowError):
+        raise UsageError(
+            f"{name} takes a time such as 2026-03-02T09:00Z or an age such as 7d, not {text!r}"
+        ) from None
+
+
+def _age(text: str) -> timedelta:
+    """Zero if the text is none."""
+    age = re.fullmatch(r"(\d{1,8}(?:\.\d+)?)([smhdw])", text)
+    return timedelta(**{_UNITS[age[2]]: float(age[1])}) if age else timedelta()

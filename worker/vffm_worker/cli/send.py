@@ -1,7 +1,9 @@
 """`vffm send`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -9,50 +11,79 @@ from vffm_worker.cli import file_options
 from vffm_worker.cli.options import Config
 from vffm_worker.errors import UsageError
 
+if TYPE_CHECKING:
+    from vffm_worker.admin.publish import Publisher
+    from vffm_worker.settings import Settings
+
 
 @file_options.with_file_options
 def send(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="CSV, TSV, JSON Lines or Parquet.")],
+    file: file_options.File = None,
     partitions: Annotated[
         int, typer.Option(min=1, metavar="N", help="For the topic, if it has to be created.")
     ] = 6,
     config: Config = None,
     **options: Any,
 ) -> None:
-    """Publish a file's rows as samples."""
-    from vffm_worker.admin.publish import Publisher
+    """Publish a file's rows, or the history of a Prometheus query, as samples."""
     from vffm_worker.backtest.summary import RejectTally
     from vffm_worker.cli import reading
     from vffm_worker.cli.progress import progress
-    from vffm_worker.cli.reading import counted
+    from vffm_worker.formats.files.prometheus import adapter_records
     from vffm_worker.monitoring import logs
     from vffm_worker.settings import load_settings
 
-    settings = load_settings(config)
+    given, settings = file_options.given(options), load_settings(config)
+    source, expected = file_options.take_source(file, given), settings.input
     logs.configure("error", as_json=False)
-    if settings.input.format != "vffm":
+    if expected.format == "prometheus" and not isinstance(source, Path):
+        series = reading.fetched(source, given.pop("stream_name", None))
+        if given:
+            name = file_options.flag(next(iter(given)))
+            raise UsageError(f"{name} has no effect: the worker reads series as its settings say")
+        with _publishing(settings, partitions) as publisher:
+            publisher.publish_records(adapter_records(series))
+        return
+    if expected.format != "vffm":
         raise UsageError(
             f"send publishes vffm's own format, but {settings.topics.samples} is set to hold "
-            f"{settings.input.format}; use settings without [input], and another topic"
+            f"{expected.format}; use settings without [input], and another topic"
         )
     unsent = RejectTally()
-    with reading.surveyed(file, file_options.given(options)) as opened:
-        publisher = Publisher(settings, partitions)
-        if publisher.created:
-            reading.say(f"Created {publisher.topic} with {counted(partitions, 'partition')}.")
-        try:
-            with progress("Sending") as show:
-                for samples, rejects in reading.with_progress(opened, show):
-                    publisher.publish(samples)
-                    unsent.add(rejects)
-                publisher.finish()
-        except KeyboardInterrupt:
-            reading.warn(f"Stopped; at least {counted(publisher.delivered, 'sample')} arrived.")
-            raise
-    reading.say(f"Sent {counted(publisher.delivered, 'sample')} to {publisher.topic}.")
+    with reading.opened(source, given, expected) as opened:
+        if opened.input.targets and not expected.targets:
+            reading.warn("For several targets, the worker needs them in its input.target too.")
+        if opened.counts and not expected.counters:
+            raise UsageError(
+                "some series are counters, which the worker would take for readings; "
+                "query their rate(), or set input.counters to target here and for the worker"
+            )
+        with _publishing(settings, partitions) as publisher, progress("Sending") as show:
+            for samples, rejects in reading.with_progress(opened, show):
+                publisher.publish(samples)
+                unsent.add(rejects)
     if reasons := list(unsent.by_reason.values()):
-        count = counted(sum(each.count for each in reasons), "row")
+        count = reading.counted(sum(each.count for each in reasons), "row")
         reading.warn(f"{count} could not be sent; `vffm backtest` lists each as a dead letter.")
         reading.explain(reasons, "data row")
     if not publisher.delivered:
         raise UsageError(f"{file}: none of its rows is a usable sample")
+
+
+@contextmanager
+def _publishing(settings: "Settings", partitions: int) -> Iterator["Publisher"]:
+    from vffm_worker.admin.publish import Publisher
+    from vffm_worker.cli.progress import progress
+    from vffm_worker.cli.reading import counted, say, warn
+
+    publisher = Publisher(settings, partitions)
+    if publisher.created:
+        say(f"Created {publisher.topic} with {counted(partitions, 'partition')}.")
+    try:
+        yield publisher
+        with progress("Sending"):
+            publisher.finish()
+    except KeyboardInterrupt:
+        warn(f"Stopped; at least {counted(publisher.delivered, 'sample')} arrived.")
+        raise
+    say(f"Sent {counted(publisher.delivered, 'sample')} to {publisher.topic}.")

@@ -1,10 +1,11 @@
-"""CSV, TSV, JSON Lines and Parquet files become samples.
+"""Files become samples: CSV, workbooks, JSON, Parquet and Prometheus's answers, packed or not.
 
-A file is read twice, a chunk at a time. The first pass settles what each column holds and how it
-is spelt; the second converts. Every data row becomes either a sample or a reject.
+A table is read twice, a chunk at a time. `survey` settles what each column holds and how it is
+spelt, so that an ambiguous file is refused before any row is used. `convert` then makes each data
+row a sample or a reject, unless a setting filters it out.
 """
 
-from vffm_worker.formats.files.options import FileOptions
-from vffm_worker.formats.files.reader import Batch, SampleFile, open_samples
+from vffm_worker.formats.files.reader import open_samples
+from vffm_worker.formats.files.rows import Batch, FileOptions, SampleFile
 
 __all__ = ["Batch", "FileOptions", "SampleFile", "open_samples"]

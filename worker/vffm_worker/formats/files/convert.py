@@ -1,147 +1,131 @@
 """The second pass over a file: each row becomes a sample, or a reject that names its bad cell."""
 
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
 
+import msgspec
 import numpy as np
 import pyarrow.compute as pc
 
 from vffm_worker.formats import limits
-from vffm_worker.formats.files.numbers import read_numbers
-from vffm_worker.formats.files.rows import PADDING, Cells, Mask, Rows, mask, quote
-from vffm_worker.formats.files.survey import ARRAY_ITEM, NESTED_FEATURE, Plan
+from vffm_worker.formats.files.columns import passing
+from vffm_worker.formats.files.plan import Plan
+from vffm_worker.formats.files.rows import Batch, Cells, Mask, Rows, distinct, has, mask, quote
+from vffm_worker.formats.files.series import Templates
 from vffm_worker.formats.files.time_columns import time_cells
 from vffm_worker.formats.rejects import Reason, Reject
-from vffm_worker.formats.samples import NO_TIME, Floats, Ints, Layout, Samples, Treatment, pad
-
-Faults = dict[int, tuple[Reason, str]]
-"""The first thing wrong with each bad row."""
-
-
-def convert(rows: Rows, plan: Plan, stream_name: str) -> tuple[Samples, list[Reject]]:
-    faults: Faults = {}
-    count = len(rows)
-    streams = _streams(rows, plan.stream, faults) if plan.stream else [stream_name] * count
-    times = _times(rows, plan, faults)
-    targets = _numbers(rows, plan.target, plan, faults)
-    _refuse_nested(rows, plan.target, faults)
-    names = [name for name in plan.features if name in rows.columns or not plan.sample_shaped]
-    features = np.empty((count, len(names)))
-    for place, name in enumerate(names):
-        features[:, place] = _numbers(rows, name, plan, faults)
-
-    layouts: list[Layout] = [tuple(names)]
-    layout_of, treatments = np.zeros(count, np.int64), {}
-    if plan.sample_shaped and count:
-        layouts, layout_of, features = _own_layouts(rows, names, features, faults)
-        treatments = _ids(rows, faults)
-    zeros = np.zeros(count, np.int64)
-    samples = Samples(
-        streams,
-        zeros,
-        rows.offsets,
-        zeros,
-        times,
-        targets,
-        layouts,
-        layout_of,
-        features,
-        treatments,
-    )
-    rejects = rows.broken + [
-        Reject(0, int(rows.offsets[row]), streams[row].encode() or None, rows.original(row), *fault)
-        for row, fault in faults.items()
-    ]
-    if faults:
-        samples = samples.take(np.delete(np.arange(count), list(faults)))
-    return samples, sorted(rejects, key=lambda reject: reject.offset)
+from vffm_worker.formats.samples import NO_TIME, Floats, Ints, Treatment, pad
+from vffm_worker.formats.wire.names import mode_pairs
+from vffm_worker.formats.wire.values import is_status
 
 
-def _blame(faults: Faults, bad: Mask, reason: Reason, detail: str | Callable[[int], str]) -> None:
-    for row in np.flatnonzero(bad).tolist():
-        faults.setdefault(row, (reason, detail if isinstance(detail, str) else detail(row)))
+def convert(chunks: Iterable[Rows], plan: Plan) -> Iterator[tuple[Batch, Ints]]:
+    """With each batch come its samples' places in the survey, which has no broken rows."""
+    offset = place = 0
+    for rows in chunks:
+        rejects = [
+            Reject(0, offset + at, None, text.encode(), reason, detail)
+            for at, (text, reason, detail) in rows.broken.items()
+        ]
+        offsets = np.delete(offset + np.arange(rows.count + len(rejects)), list(rows.broken))
+        places = place + np.arange(rows.count)
+        offset, place = offset + rows.count + len(rejects), place + rows.count
+        chunk = _Chunk(rows, plan, places)
+        samples, kept = chunk.samples, chunk.used.copy()
+        samples.offsets = offsets
+        for row, fault in chunk.faults.items():
+            key, kept[row] = samples.streams[row].encode(), False
+            rejects.append(Reject(0, int(offsets[row]), key, rows.original(row), *fault))
+        rejects.sort(key=lambda reject: reject.offset)
+        samples = samples if kept.all() else samples.take(np.flatnonzero(kept))
+        yield Batch(samples, rejects), places[kept]
 
 
-def _holds(name: str, cells: Cells, problem: str) -> Callable[[int], str]:
-    return lambda row: f"{quote(name)} holds {quote(cells[row].as_py() or '')}, which is {problem}"
+class _Chunk:
+    """A sample for every row, with the first fault of each bad one."""
 
+    def __init__(self, rows: Rows, plan: Plan, places: Ints) -> None:
+        self._rows, self._plan, survey = rows, plan, plan.survey
+        series = survey.series_of[places]
+        self.samples, self.used = plan.templates.samples.take(series), plan.templates.used[series]
+        faulty = np.flatnonzero(np.isin(series, list(plan.faults))).tolist()
+        self.faults = {row: plan.faults[series[row]] for row in faulty}
+        if not self.used.any():
+            return
+        columns = survey.columns_in(rows)
+        self._good = passing(rows, columns.good) & self.used
+        self._signals = np.array(survey.signal_of)[series]
+        if survey.times is not None and columns.time:
+            self.samples.times = survey.times[places]
+            if (bad := self.samples.times == NO_TIME).any():
+                cells = time_cells(rows, columns.time)
+                bad &= has(cells, ".") | (not plan.own_format)
+                self._blame(bad, Reason.BAD_TIMESTAMP, ", ".join(columns.time), cells, "not a time")
+        if plan.long:
+            values = self._numbers(survey.columns.values[0], plan.templates.predicted[series])
+            Templates.fill(self.samples, values)
+        else:
+            self._fill_wide()
 
-def _longer(cells: Cells, most: int) -> Mask:
-    return mask(pc.greater(pc.binary_length(cells), most).fill_null(False))
+    def _fill_wide(self) -> None:
+        rows, plan, samples = self._rows, self._plan, self.samples
+        if not plan.several:
+            samples.targets = self._numbers(plan.targets[0], self.used)
+        names = [name for name in plan.features if name in rows.columns or rows.kind == "json"]
+        samples.layouts, samples.features = [tuple(names)], np.empty((rows.count, len(names)))
+        for place, name in enumerate(names):
+            samples.features[:, place] = self._numbers(name, False)
+        if plan.id:
+            self._fill_ids(plan.id[0], names)
+        if plan.modes:
+            texts, index = distinct(*map(rows.text, plan.modes))
+            fields = list(map(plan.plain, plan.modes))
+            modes = [mode_pairs(dict(zip(fields, each, strict=True))) for each in texts]
+            good = zip(np.flatnonzero(self._good).tolist(), index[self._good].tolist(), strict=True)
+            samples.modes = {row: modes[at] for row, at in good if modes[at]}
 
+    def _numbers(self, name: str, is_target: Mask | bool) -> Floats:
+        """What is no number is missing. Only a target that may be a misspelt one fails its row."""
+        rows, values = self._rows, np.full(self._rows.count, np.nan)
+        at_stake = self._good & is_target
+        if name in rows.columns:
+            read = self._plan.survey.numbers[name].read
+            values, unread = read(rows.columns[name], self._signals, self._plan.marks[name])
+            unread, infinite = unread & at_stake, np.isinf(values) & at_stake
+            if unread.any() or infinite.any():
+                cells = rows.text(name)
+                unread[unread] = [not is_status(text) for text in cells.filter(unread).to_pylist()]
+                self._blame(unread, Reason.WRONG_TYPE, name, cells, "not a number")
+                self._blame(infinite, Reason.NOT_FINITE, name, cells, "not finite")
+        # In JSON, an object or an array where a number belongs has become other columns.
+        for inner, cells in rows.columns.items() if rows.kind == "json" and at_stake.any() else ():
+            if inner.startswith(f"{name}."):
+                nested = mask(cells.is_valid()) & np.isnan(values) & at_stake
+                self._blame(nested, Reason.WRONG_TYPE, inner, cells, f"inside {quote(name)}")
+        return np.where(self._good & np.isfinite(values), values, np.nan)
 
-def _streams(rows: Rows, names: list[str], faults: Faults) -> list[str]:
-    parts = []
-    for name in names:
-        # After padding, a CSV parser leaves a cell's quotes on.
-        part = pc.replace_substring_regex(rows.column(name).fill_null(""), '^ +"(.*)" *$', r"\1")
-        part = pc.utf8_trim(part, PADDING)
-        _blame(faults, ~_longer(part, 0), Reason.NO_STREAM, f"{quote(name)} is empty")
-        parts.append(pc.replace_substring_regex(part, r"[,\\]", r"\\\0") if names[1:] else part)
-    name, cells = ", ".join(names), pc.binary_join_element_wise(*parts, ",")
-    most = limits.STREAM_NAME_BYTES
-    _blame(
-        faults, _longer(cells, most), Reason.TOO_LARGE, _holds(name, cells, f"over {most} bytes")
-    )
-    coded = cells.dictionary_encode()
-    streams: list[str] = np.array(coded.dictionary.to_pylist(), object)[coded.indices].tolist()
-    return streams
+    def _fill_ids(self, name: str, features: list[str]) -> None:
+        """Rows also get only the features that they give: a late label may have none."""
+        rows, samples, ids = self._rows, self.samples, self._rows.text(name)
+        given = np.zeros(samples.features.shape, np.bool_)
+        for place, each in enumerate(features):
+            if (cells := rows.columns.get(each)) is not None:
+                is_json = rows.kind == "json"
+                given[:, place] = mask(cells.is_valid()) if is_json else has(rows.text(each), ".")
+        for row in np.flatnonzero(self.used & (given.sum(axis=1) > limits.FEATURES)).tolist():
+            self.faults[row] = Reason.TOO_MANY_FEATURES, f"over {limits.FEATURES} features"
+        patterns, samples.layout_of = np.unique(given, axis=0, return_inverse=True)
+        names = np.array([self._plan.plain(each) for each in features], object)
+        layouts = (tuple(names[pattern]) for pattern in patterns)
+        samples.layouts = [len(each) if each[:1] == ("[0]",) else each for each in layouts]
+        samples.features = pad(samples.features[given], samples.layouts, samples.layout_of)
+        long = mask(pc.greater(pc.binary_length(ids), most := limits.SAMPLE_ID_BYTES))
+        self._blame(long, Reason.TOO_LARGE, name, ids, f"over {most} bytes")
+        for row, text in enumerate(ids.to_pylist()):
+            if text:
+                treatment = samples.treatments.get(row, Treatment())
+                samples.treatments[row] = msgspec.structs.replace(treatment, id=text)
 
-
-def _times(rows: Rows, plan: Plan, faults: Faults) -> Ints:
-    if plan.spelling is None:
-        return np.full(len(rows), NO_TIME)
-    cells = time_cells(rows, plan.time)
-    times = plan.spelling.read(cells)
-    bad = times == NO_TIME
-    if plan.sample_shaped:
-        bad &= _longer(cells, 0)
-    _blame(faults, bad, Reason.BAD_TIMESTAMP, _holds(", ".join(plan.time), cells, "not a time"))
-    return times
-
-
-def _numbers(rows: Rows, name: str, plan: Plan, faults: Faults) -> Floats:
-    cells = rows.column(name)
-    values, unreadable = read_numbers(cells, plan.marks[name])
-    _blame(faults, unreadable, Reason.WRONG_TYPE, _holds(name, cells, "not a number"))
-    _blame(faults, np.isinf(values), Reason.NOT_FINITE, _holds(name, cells, "not finite"))
-    return values
-
-
-def _refuse_nested(rows: Rows, name: str, faults: Faults) -> None:
-    """In JSON, an object or an array where a number belongs has become other columns."""
-    for inner, cells in rows.columns.items():
-        if inner.startswith((f"{name}.", f"{name}[")):
-            nested = mask(cells.is_valid()) & mask(rows.column(name).is_null())
-            _blame(faults, nested, Reason.WRONG_TYPE, f"{quote(name)} is an object or an array")
-
-
-def _own_layouts(
-    rows: Rows, names: list[str], values: Floats, faults: Faults
-) -> tuple[list[Layout], Ints, Floats]:
-    """Give each line only the features that it names, as the worker would."""
-    present = np.zeros(values.shape, np.bool_)
-    for place, name in enumerate(names):
-        present[:, place] = mask(rows.columns[name].is_valid())
-        if len(name.removeprefix(NESTED_FEATURE).encode()) > limits.FEATURE_NAME_BYTES:
-            detail = f"a feature's name is over {limits.FEATURE_NAME_BYTES} bytes"
-            _blame(faults, present[:, place], Reason.TOO_LARGE, detail)
-    crowded = present.sum(axis=1) > limits.FEATURES
-    _blame(faults, crowded, Reason.TOO_MANY_FEATURES, f"over {limits.FEATURES} features")
-    index: dict[bytes, int] = {}
-    layout_of = np.array([index.setdefault(row.tobytes(), len(index)) for row in present])
-    layouts = [_layout([n for n, there in zip(names, key, strict=True) if there]) for key in index]
-    return layouts, layout_of, pad(values[present], layouts, layout_of)
-
-
-def _layout(names: list[str]) -> Layout:
-    if names and all(map(ARRAY_ITEM.fullmatch, names)):
-        return len(names)
-    return tuple(name.removeprefix(NESTED_FEATURE) for name in names)
-
-
-def _ids(rows: Rows, faults: Faults) -> dict[int, Treatment]:
-    cells, most = rows.column("id"), limits.SAMPLE_ID_BYTES
-    _blame(
-        faults, _longer(cells, most), Reason.TOO_LARGE, _holds("id", cells, f"over {most} bytes")
-    )
-    return {row: Treatment(id=text) for row, text in enumerate(cells.to_pylist()) if text}
+    def _blame(self, bad: Mask, reason: Reason, name: str, cells: Cells, problem: str) -> None:
+        for row in np.flatnonzero(bad & self.used).tolist():
+            detail = f"{quote(name)} holds {quote(cells[row].as_py())}, which is {problem}"
+            self.faults.setdefault(row, (reason, detail))

@@ -1,122 +1,164 @@
-"""The spellings of dates and clock times. Logs repeat both, so each is parsed once."""
+"""The spellings of dates, clock times and zones. The patterns suit both Python and Arrow."""
 
 import re
-from datetime import date
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, date, timedelta, timezone, tzinfo
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+from zoneinfo import ZoneInfo
 
-from vffm_worker.formats.files.options import DateOrder
+from vffm_worker.errors import UsageError
+from vffm_worker.formats.files.names import unnumbered
+from vffm_worker.formats.files.rows import DateOrder
 
 SECOND = 1_000_000
 HOUR = 3600 * SECOND
 DAY = 24 * HOUR
 
-_MONTHS = ["january", "february", "march", "april", "may", "june", "july", "august", "september",
-           "october", "november", "december"]  # fmt: skip
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-_DATE = re.compile(rf"{_WEEKDAY}(\d{{1,4}}|[a-z]+)([-/. ])\s?(\d\d?|[a-z]+)[-/., ]+(\d{{1,4}})")
-_CLOCK = re.compile(
-    r"(\d\d?)(?::(\d\d)(?::(\d\d)(?:[.,](\d+))?)?|\.(\d\d)\.(\d\d))\s*([ap]m)?"
-    r"\s*([a-z]{1,5})?(?:([-+])([01]?\d)(?::?([0-5]\d))?(?: [a-z]{3,5}|\[[\w/+-]+\])?)?"
+_TIME_NAME = re.compile(
+    r"[@_]?(unix|epoch|event|sample|local)?[ _]?(date|time|date[ _/]?time|(time|t)[ _]?stamps?|ts"
+    r"|epoch|tst|clock|zeit(stempel)?|datum|last_(changed|updated)|(crea|recor|recei)\w+d_at)"
+    r"([ _]?\W?(utc|s|ms|us|ns|epoch|unix|millis)\W?)?"
 )
-_BETWEEN = re.compile(r"(?<=\d)(?:,?\s+(?:@ )?|t|_)(?=\d\d?(?::|\.\d\d\.))")
-_EPOCH = date(1970, 1, 1).toordinal()
+_YMD = r"((?:19|20)\d\d)-?(0[1-9]|1[0-2])-?([0-3]\d)"
+COMPACT = (
+    rf"^{_YMD}(?:[-t_ ]?([0-2]\d)-?([0-5]\d)?-?([0-5]\d)?(?:[.,]?(\d{{3,9}}))?( ?[-+a-z].*)?)?$"
+)
+_DATE = r"^(\d+[-/.]?[a-z\d]+[-/.]\d+|\d\d[a-z]{3}\d+)[ t_]"
+RESPELLINGS = (
+    (r"^(2[1-9]|[013]\d)([01]\d[0-3]\d(?:[t_ ]\d{4,6}|[0-2]\d[0-5]\d[0-5]\d))$", r"20\1\2"),
+    (
+        r"(\d,?[ t_]|-\d\d-\d\d-)(\d\d?)[.-](\d\d)[.-](\d\d)([.,]\d+)?( ?[-+a-z].*)?$",
+        r"\1\2:\3:\4\5\6",
+    ),
+    (rf"{_DATE}([0-2]\d)h?([0-5]\d)([0-5]\d)?( ?[-+a-z].*)?$", r"\1 \2:\3:\4\5"),
+)
+"""Compact times with two-digit years, and clock times without colons."""
+CLOCK = (
+    r"^(?P<before>|.*?\D)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d?\d?)"
+    r"(?:[.,:](?P<fraction>\d*))?)?\s*(?:(?P<half>[ap])\.?m\b\.?)?(?P<after>.*)$"
+)
+_OFFSET = r"([-+])([01]?\d)(?::?([0-5]\d))?\b"
+_ZONE = re.compile(
+    rf"\s*(?:(z|[a-z]{{1,4}}[tzk]|utc)\b)?\s*(?:{_OFFSET})?( [a-z]{{3,5}}$| ?[(\[].*)?"
+)
+_MONTHS = ("jan(uary?)?", "feb(ruary?)?", "mar(ch)?|märz?|mrz", "apr(il)?", "ma[yi]", "jun[ei]?",
+           "jul[yi]?", "aug(ust)?", "sep(t|tember)?", "o[ck]t(ober)?", "nov(ember)?",
+           "de[cz](ember)?")  # fmt: skip
+_FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|at|d?t|[年月日]")
+_HOURS_AHEAD = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "cet": 1, "mez": 1, "cest": 2,
+                "mesz": 2, "eet": 2, "eest": 3, "msk": 3, "jst": 9, "kst": 9, "aest": 10,
+                "aedt": 11, "nzst": 12, "nzdt": 13, "edt": -4, "est": -5, "mdt": -6, "mst": -7,
+                "pdt": -7, "pst": -8}  # fmt: skip
+_PLACE = r"\b(?:Africa|America|Asia|Atlantic|Australia|Etc|Europe|Indian|Pacific|US)/[-+\w/]+"
 
 
 class Day(NamedTuple):
-    """A date's three numbers as written, and the orders that its spelling allows."""
+    """A date's three numbers as written, the orders that its spelling allows, and its zone."""
 
-    numbers: tuple[int, int, int]
+    numbers: tuple[int, ...]
     orders: tuple[DateOrder, ...]
     dotted: bool = False
-
-
-class Clock(NamedTuple):
-    local: int
-    """Microseconds since midnight."""
     ahead: int | None = None
     """Microseconds ahead of UTC, if the text says."""
     zone_name: str | None = None
-    """Such as `cet`, which means different zones to different people."""
 
-
-def spelling(text: str) -> tuple[Day, Clock | None] | None:
-    """A date with or without a clock time, or None if the text is neither."""
-    day_text, *clock_text = _BETWEEN.split(text.lower(), 1)
-    if (day := _day(day_text)) is None:
-        return None
-    if not clock_text:
-        return day, None
-    return None if (time := clock(clock_text[0])) is None else (day, time)
-
-
-@lru_cache(maxsize=4096)
-def midnight(day: Day, preferred: DateOrder) -> int | None:
-    """The Unix time at which the day starts, or None if there is no such day."""
-    first, second, third = day.numbers
-    order = day.orders[0] if len(day.orders) == 1 else preferred
-    year, month, number = {
-        "year-first": (first, second, third),
-        "day-first": (third, second, first),
-        "month-first": (third, first, second),
-    }[order]
-    if year < 100:
-        year += 2000 if year < 69 else 1900
-    try:
-        return (date(year, month, number).toordinal() - _EPOCH) * DAY
-    except ValueError:
+    def midnight(self, preferred: DateOrder) -> int | None:
+        """When the day starts, were it in UTC; None if there is no such day."""
+        order = preferred if preferred in self.orders else self.orders[0]
+        places = {"year-first": (0, 1, 2), "day-first": (2, 1, 0), "month-first": (2, 0, 1)}[order]
+        year, month, number = (self.numbers[place] for place in places)
+        year += 0 if year >= 100 else 2000 if year < 69 else 1900
+        with suppress(ValueError):
+            return (date(year, month, number) - date(1970, 1, 1)).days * DAY
         return None
 
 
 @lru_cache(maxsize=4096)
-def _day(text: str) -> Day | None:
-    if not (match := _DATE.fullmatch(text)):
+def day_around(before: str, after: str) -> Day | None:
+    """From the text on either side of a clock time, in lower case."""
+    zone = _ZONE.match(after)
+    assert zone, "all its parts are optional"
+    text = re.sub(rf"^{_YMD}", r"\1-\2-\3", f"{before} {after[zone.end() :]}")
+    words = [word for word in re.findall(r"\d+|[^\W\d_]+", text) if not _FILLER.fullmatch(word)]
+    numbers = tuple(int(word[:5]) if word.isdecimal() else _month(word) for word in words)
+    if len(words) != 3 or not all(numbers[1:2]) or re.search(r"\d,\d|\d{5}", text):
         return None
-    first, mark, second, third = match.groups()
-    if None in (numbers := (_number(first), _number(second))):
+    first, second, third = words
+    orders: tuple[DateOrder, ...] = ("day-first", "month-first")
+    if first.isdecimal() and len(first) == 4 and int(first) >= 1000:  # 0001 means "no date".
+        orders = ("year-first",)
+    elif not third.isdecimal() or len(third) not in (2, 4) or (first.isdecimal() and first[2:]):
         return None
-    orders: tuple[DateOrder, ...]
-    if first.isalpha():
-        orders = ("month-first",)
-    elif len(first) == 4:
-        # Some programs write 0001-01-01 for "no date".
-        orders = ("year-first",) if int(first) >= 1000 else ()
-    elif len(first) == 3 or len(third) not in (2, 4):
-        orders = ()
-    elif second.isalpha():
-        orders = ("day-first",)
-    elif mark == "-" and len(third) == 2:
-        orders = ("day-first", "month-first", "year-first")
-    else:
-        orders = ("day-first", "month-first")
-    return (
-        Day((numbers[0] or 0, numbers[1] or 0, int(third)), orders, mark == ".") if orders else None
+    elif first.isalpha() or second.isalpha():
+        orders = ("month-first" if first.isalpha() else "day-first",)
+    elif f"{first}-" in text and len(third) == 2:
+        orders = (*orders, "year-first")
+    ahead = _ahead(*zone.group(2, 3, 4)) if zone[2] else None
+    return Day(numbers, orders, f"{first}." in text, ahead, zone[1]) if numbers[0] else None
+
+
+def _month(word: str) -> int:
+    return next((n for n, name in enumerate(_MONTHS, 1) if re.fullmatch(name, word)), 0)
+
+
+def _ahead(sign: str, hours: str, minutes: str | None) -> int:
+    return int(f"{sign}1") * (int(hours) * 60 + int(minutes or 0)) * 60 * SECOND
+
+
+def ahead_of(zone_name: str) -> int | None:
+    """For the short names that mean one thing only."""
+    return _HOURS_AHEAD[zone_name] * HOUR if zone_name in _HOURS_AHEAD else None
+
+
+@lru_cache(maxsize=4096)
+def kind_of(text: str) -> Literal["moment", "date", "clock", "number"] | None:
+    """What part of a time a cell could be. A `number` is one of the size of a Unix time."""
+    if not 4 <= len(text := text.lower()) <= 80 or re.fullmatch(r"-?\d{0,7}([.,]\d*)?", text):
+        return None
+    if re.fullmatch(
+        r"(1\d{9}|\d{9}|1\d{12}|1\d{15}|1\d{18})([.,]\d*)?|1[.,]\d+e\+?(0?9|1[258])", text
+    ):
+        return "number"
+    for pattern, replacement in RESPELLINGS:
+        text = re.sub(pattern, replacement, text)
+    if compact := re.match(COMPACT, text):
+        return "moment" if compact[4] else "date"
+    if not (clock := re.match(CLOCK, text)):
+        return "date" if day_around(text, "") else None
+    if day_around(clock["before"], clock["after"]):
+        return "moment"
+    return None if clock["before"] or not _ZONE.fullmatch(clock["after"]) else "clock"
+
+
+def is_time_name(name: str) -> bool:
+    return bool(_TIME_NAME.fullmatch(unnumbered(name).rpartition(".")[2].lstrip("# ")))
+
+
+def named_zone(name: str, heading: Sequence[str], given: ZoneInfo | None) -> tzinfo | None:
+    """The zone that a time column's name states, or else a line around the header."""
+    about_zones = rf"(?i:time[ _]?zone|zeitzone|\btz\b)|{_PLACE}|^(?!.*\d{{4}}).*(UTC|GMT)"
+    short = rf"\b({'|'.join(_HOURS_AHEAD).upper()[2:]}|[ABCI][SD]T)(/\w+)?\b"
+    for text in (name, name.replace("_", " "), *(x for x in heading if re.search(about_zones, x))):
+        if place := re.search(_PLACE, text):
+            with suppress(KeyError, ValueError, OSError):
+                return ZoneInfo(place[0])
+        if offset := re.search(rf"(?i:utc|gmt|zone\W*?|\() ?{_OFFSET}", text):
+            return timezone(timedelta(microseconds=_ahead(*offset.groups())))
+        if re.search(r"(?i:\butc|\bgmt)\b|UTC\b", text):
+            return UTC
+        if given is None and (word := re.search(short, text)):
+            if word[1] in ("CET", "EET", "WET"):  # People mean these with their summer time.
+                return ZoneInfo(word[1])
+            if word[2] or (ahead := ahead_of(word[1].lower())) is None:
+                raise unclear_zone(repr(name), word[0])
+            return timezone(timedelta(microseconds=ahead))
+    return None
+
+
+def unclear_zone(column: str, zone_name: str) -> UsageError:
+    return UsageError(
+        f"{column} names its zone {zone_name.upper()!r}, which can mean several. "
+        "Give the zone that it belongs to, as in --timezone America/Chicago"
     )
-
-
-def _number(word: str) -> int | None:
-    if word.isdecimal():
-        return int(word)
-    return next(
-        (n for n, name in enumerate(_MONTHS, 1) if word[2:] and name.startswith(word)), None
-    )
-
-
-@lru_cache(maxsize=1 << 15)
-def clock(text: str) -> Clock | None:
-    if not (match := _CLOCK.fullmatch(text.lower())):
-        return None
-    hours, minutes, seconds, fraction, dot_minutes, dot_seconds, half, *zone = match.groups()
-    hour, minute, second = int(hours), int(minutes or dot_minutes), int(seconds or dot_seconds or 0)
-    if half:
-        if hour > 12:
-            return None
-        hour = hour % 12 + 12 * (half == "pm")
-    local = hour * HOUR + (minute * 60 + second) * SECOND + int((fraction or "").ljust(6, "0")[:6])
-    if minute > 59 or second > 60 or (hour > 23 and local != DAY):
-        return None
-    name, sign, hours_ahead, minutes_ahead = zone
-    if not sign:
-        return Clock(local, 0) if name in ("z", "utc", "gmt") else Clock(local, None, name)
-    minutes = int(hours_ahead) * 60 + int(minutes_ahead or 0)
-    return Clock(local, int(f"{sign}1") * minutes * 60 * SECOND)

@@ -1,118 +1,168 @@
-"""CSV and TSV, as spreadsheets and historians save them."""
+"""CSV and TSV, as spreadsheets, loggers and historians save them: one table, or one after another.
+
+Lines that hold no value, and those at a table's top and bottom, are judged one at a time. The rest
+go to Arrow's parser in bulk.
+"""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice, pairwise
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from vffm_worker.errors import UsageError
-from vffm_worker.formats.files.header import HEAD_LINES, find_header
-from vffm_worker.formats.files.rows import Cells, Mask, Rows, broken_row, distinct_names, mask
-from vffm_worker.formats.files.text import TextFile
+from vffm_worker.formats.files.header import (
+    ROWS_COMPARED,
+    VALUE,
+    Header,
+    could_be_header,
+    find_header,
+    named_in,
+    split,
+)
+from vffm_worker.formats.files.names import column_names, folded
+from vffm_worker.formats.files.rows import Notes, Rows, has, listing, quote
 from vffm_worker.formats.rejects import Reason
 
+_EDGE_LINES = 200
+"""The most lines that may stand between a table's data and its header or its end."""
 
-class Delimited:
-    def __init__(self, file: TextFile, target: str) -> None:
-        header = find_header(file.head(HEAD_LINES), target)
-        if header is None:
-            raise UsageError("it is empty")
-        self._file, self._header = file, header
-        self._names = distinct_names(header.names)
-        self.names: list[str] | None = self._names
-        self.separator: str | None = header.separator
-        self.notes: list[str] = []
-        if header.title_lines:
-            self.notes.append(f"Passed over {header.title_lines} line(s) above the header.")
-        if header.units:
-            self.notes.append("Passed over the row below the header, taking it for units.")
 
-    def chunks(self) -> Iterator[Rows]:
-        offset = 0
-        for block, done in self._file.blocks(self._header.data_line, quoted=True):
-            rows = self._parse(block, offset, done)
-            if '"' in block:
-                self._check_quotes(rows)
-            offset += len(rows) + len(rows.broken)
-            yield rows
+def delimited(blocks: Iterator[tuple[str, float]], wanted: str, notes: Notes) -> Iterator[Rows]:
+    first, text = [], ""
+    while len(text) < 1 << 16 and (block := next(blocks, None)):
+        first.append(block)
+        text += block[0]
+    if re.search(r"[^\s,;|\"]", text):
+        lines = list(islice(_records(text, ",", check=False), _EDGE_LINES))
+        tables = _Tables(*find_header(lines, wanted), wanted)
+        for text, done in chain(first, blocks):
+            yield from tables.read(text, done)
+        if passed := tables.passed + tables.held:
+            notes[f"Passed over {len(passed):,} line(s) with no data: {listing(passed, 3)}."] = None
 
-    def _parse(self, block: str, first_offset: int, done: float) -> Rows:
-        separator, ragged = self._header.separator, []
+
+class _Tables:
+    def __init__(self, separator: str, best: Header, wanted: str) -> None:
+        self.passed: list[str] = []
+        self.held: list[str] = []
+        """Lines that follow the data so far, and are no data unless more comes."""
+        self._separator, self._best, self._wanted = separator, best, wanted
+        self._header: Header | None = None
+        self._heading: list[str] = []
+        self._title, self._count, self._at_top = "", 0, True
+
+    def read(self, text: str, done: float) -> Iterator[Rows]:
+        mark = self._separator
+        lines = self.held + _records(text, mark)
+        texts, start = pa.array(lines, pa.string()), 0
+        blank = has(texts, rf'^[\s\x00\x1a\xa0"{mark}]*$')
+        wordy = ~has(texts, rf'(^|[{mark}])\s*"?\s*{VALUE}\s*"?\s*([{mark}]|$)') | has(texts, "^#")
+        # A header may have numbers among its names.
+        wordy |= has(texts, re.escape(max(self._best.cells, key=len).split('"')[0][:99]))
+        for at in np.flatnonzero(wordy & ~blank).tolist():
+            cells, header = split(lines[at], mark), self._header
+            fresh = self._at_top and not (header and self._span(lines[start:at])[1])
+            if any(cells) and (
+                new := self._starts(cells, lines, at, fresh, at > 0 and blank[at - 1])
+            ):
+                yield from self._rows(lines[start:at], blank[start:at], done)
+                self._count += 1
+                titles = (" ".join(filter(None, split(line, mark))) for line in self.held[::-1])
+                untitled = f"table {self._count}" * (self._count > 1)
+                self._title = next((each for each in titles if each[:1] != "#"), untitled)
+                self._header, self._heading = new, self.held
+                self.passed, self._at_top, start = self.passed + self.held, True, at + 1
+            elif header and not fresh and not header.is_data(cells):
+                has_values = header.stamp is None or any(c[:1].isdigit() for c in cells)
+                if lines[at][0] == "#" or (not has_values and self._span(lines[at : at + 2])[1]):
+                    self.passed.append(lines[at])
+                    lines[at], blank[at] = "", True
+        yield from self._rows(lines[start:], blank[start:], done)
+
+    def _starts(
+        self, cells: list[str], lines: list[str], at: int, fresh: bool, after_gap: bool
+    ) -> Header | None:
+        """The line as the header of a new table, if it is one. `fresh`: this table has no data."""
+        is_best = list(filter(None, cells)) == list(filter(None, self._best.cells))
+        known = {folded(cell) for cell in (self._header or self._best).cells if cell}
+        related = not known.isdisjoint(map(folded, cells))
+        apart = after_gap and sum(map(bool, cells)) > 1 and cells[0][:1] != "#"
+        likely = related if self._header is None else not fresh and (related or apart)
+        if not is_best and not (
+            could_be_header(cells) and (likely or named_in(cells, self._wanted))
+        ):
+            return None
+        below = [split(line, self._separator) for line in lines[at + 1 : at + 1 + ROWS_COMPARED]]
+        header = Header.over(cells, [row for row in below if any(row)])
+        if is_best:
+            return self._best
+        return header if header.stamp is not None or self._best.stamp is None else None
+
+    def _span(self, lines: list[str]) -> tuple[int, int]:
+        """Where the data starts and ends among the lines; (0, 0) if there is none."""
+
+        def is_data(at: int) -> bool:
+            return bool(self._header and self._header.is_data(split(lines[at], self._separator)))
+
+        inner = max(len(lines) - _EDGE_LINES, 0) if self._header else 0
+        end = next((at + 1 for at in reversed(range(inner, len(lines))) if is_data(at)), inner)
+        return next(filter(is_data, range(min(end, _EDGE_LINES) * self._at_top)), 0), end
+
+    def _rows(self, lines: list[str], blank: np.ndarray, done: float) -> Iterator[Rows]:
+        lines = [lines[at] for at in np.flatnonzero(~blank).tolist()] if blank.any() else lines
+        start, end = self._span(lines)
+        self.passed += lines[:start]
+        self._heading = self._heading + lines[:start]
+        self.held, lines = lines[end:], lines[start:end]
+        if not self._header or not lines:
+            return
+        self._at_top, broken = False, {}
+        names = column_names(
+            [re.sub(r"^# *(?=\w)", "", self._header.cells[0]), *self._header.cells[1:]]
+        )
 
         def set_aside(row: pa.csv.InvalidRow) -> str:
-            ragged.append(row)
+            detail = (
+                f"the row has {row.actual_columns} cells, and the table has {len(names)} columns"
+            )
+            broken[row.number - 1] = row.text, Reason.MALFORMED, detail
             return "skip"
 
-        # The blank line keeps Arrow from taking a block's first character for a byte order mark.
-        data = ("\n" + block).encode()
+        data = "\n".join([*lines, ""]).encode()
         table = pa.csv.read_csv(
             pa.BufferReader(data),
-            pa.csv.ReadOptions(
-                use_threads=False, block_size=len(data) + 1, column_names=self._names
-            ),
+            pa.csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
             pa.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, invalid_row_handler=set_aside
+                delimiter=self._separator, newlines_in_values=True, invalid_row_handler=set_aside
             ),
-            pa.csv.ConvertOptions(column_types=dict.fromkeys(self._names, pa.string())),
+            pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
-        columns = [column.combine_chunks() for column in table.columns]
+        whole = [line for at, line in enumerate(lines) if at not in broken] if broken else lines
+        columns = {name: table[name].combine_chunks() for name in names}
+        about = self._separator, self._title, self._heading
+        yield Rows(columns, len(table), lambda row: whole[row].encode(), done, broken, *about)
 
-        whole = np.ones(len(table) + len(ragged), np.bool_)
-        whole[[row.number - 1 for row in ragged]] = False
-        ragged = [row for row in ragged if row.text.strip(f' \t\0\x1a"`{separator}')]
-        counted = whole.copy()
-        counted[whole] = filled = _filled(columns)
-        counted[[row.number - 1 for row in ragged]] = True
-        offsets = first_offset - 1 + np.cumsum(counted)
-        if not filled.all():
-            columns = [column.filter(filled) for column in columns]
 
-        def original(index: int) -> bytes:
-            line = io.StringIO()
-            csv.writer(line, delimiter=separator).writerow(c[index].as_py() for c in columns)
-            return line.getvalue().removesuffix("\r\n").encode()
-
-        broken = [
-            broken_row(
-                int(offsets[row.number - 1]),
-                row.text,
-                Reason.MALFORMED,
-                f"the row has {row.actual_columns} cells, and the table has {len(columns)} columns",
-            )
-            for row in ragged
-        ]
-        named = dict(zip(self._names, columns, strict=True))
-        return Rows(named, offsets[whole & counted], original, done, broken)
-
-    def _check_quotes(self, rows: Rows) -> None:
-        """A quote that is never closed would hide the rows below it in one cell."""
-        separator = re.escape(self._header.separator)
-        hidden_row = f"\n([^\n{separator}]*{separator}){{{min(len(self._names) - 1, 50)}}}[^\n]"
-        suspects = [
-            each.offset for each in rows.broken if re.search(hidden_row.encode(), each.value or b"")
-        ]
-        for cells in rows.columns.values():
-            # A remark may span lines too, but seldom with a row's worth of separators and digits.
-            hides = mask(pc.match_substring_regex(cells, hidden_row))
-            if hides.any():
-                hides &= mask(pc.match_substring_regex(cells, rf"(\n|{separator})\s*-?\d"))
-                suspects += rows.offsets[hides].tolist()
-        if suspects:
+def _records(text: str, separator: str, *, check: bool = True) -> list[str]:
+    """The lines, but joined where a quoted cell spans several."""
+    lines = text.removesuffix("\n").split("\n")
+    if '"' not in text or not has(pa.array(lines), '^[^"]*("[^"]*"[^"]*)*"[^"]*$').any():
+        return lines
+    reader, ends = csv.reader(lines, delimiter=separator), [0]
+    with suppress(csv.Error):  # A huge cell, which the check below finds.
+        ends += (reader.line_num for _ in reader)
+    records = ["\n".join(lines[a:b]) for a, b in pairwise([*ends, len(lines)]) if a < b]
+    # A remark may span lines too, but those do not start with a value and look like its own row.
+    for first, *rest in (each.split("\n") for each in records if check and "\n" in each):
+        alike = (line for line in rest if line.count(separator) >= max(first.count(separator), 1))
+        if any('"' not in line and re.search(rf"(^|[{separator}])\s*-?\d", line) for line in alike):
             raise UsageError(
-                f'data row {min(suspects)}, counted from 0, opens a quote (") that takes in the '
-                "rows below it; close the quote or remove it"
+                f'the line {quote(first)} opens a quote (") that takes in the rows below it; '
+                "close the quote or remove it"
             )
-
-
-def _filled(columns: list[Cells]) -> Mask:
-    filled = np.zeros(len(columns[0]), np.bool_)
-    for cells in columns:
-        filled |= mask(pc.not_equal(pc.utf8_trim_whitespace(cells), ""))
-        if filled.all():
-            break
-    return filled
+    return records

@@ -1,91 +1,115 @@
-"""Finds a CSV file's separator and its header, below any title lines."""
+"""Tells a CSV file's headers and data from the titles, units, remarks and totals around them."""
 
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple, Self
 
-from vffm_worker.formats.files.names import folded
-from vffm_worker.formats.files.numbers import BOOLEANS, MISSING
+from vffm_worker.errors import UsageError
+from vffm_worker.formats.files.dates import is_time_name, kind_of
+from vffm_worker.formats.files.names import check_width, folded, pieces
+from vffm_worker.formats.files.numbers import WORDS
+from vffm_worker.formats.files.rows import listing
 
-HEAD_LINES = 200
-_SEPARATORS = ",;\t|"
-_ROWS_COMPARED = 30
-_VALUE = re.compile(r"[-+−(]?[.,]?\d[-+\d\s.,:/'eETZ)]*")
+ROWS_COMPARED = 30
+VALUE = r"[-+−($€£]*[.,]?\d[-+\d .,:/'eETZ)]*(?: [^\s,;|]{1,6}|%)?"
+_is_value = re.compile(VALUE).fullmatch
+_SUMMARY = re.compile(
+    r"#[^A-Z]|(?i:(grand |sub)?(totals?|sum|average|avg|mean|min(imum)?|max(imum)?|count):?$"
+    r"|\(?\d+ (row|record|line)s?\b)"
+)
+
+
+def split(line: str, separator: str) -> list[str]:
+    with suppress(csv.Error):  # A huge cell.
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+        return [cell.strip(" \t\0\x1a\N{NO-BREAK SPACE}") for cell in cells]
+    return [line]
 
 
 class Header(NamedTuple):
-    separator: str
-    names: list[str]
-    """One for each cell of a data row."""
-    title_lines: int
-    """Lines above it that have something in them."""
-    units: bool
-    """Whether a row of units follows it."""
-    data_line: int
-    """The first line below it, and below any units, counted from 0."""
-
-
-class _Row(NamedTuple):
     cells: list[str]
-    end_line: int
+    """One for each cell of a data row."""
+    stamp: int | None
+    """A column in which the data rows have a time."""
+    fits: bool
+    """Most of the rows below are as wide as it is."""
+
+    @classmethod
+    def over(cls, cells: list[str], below: Sequence[list[str]]) -> Self:
+        # Either the header or the data may end with a spare separator.
+        needed = max(place for place, cell in enumerate(cells, 1) if cell)
+        rows = [row for row in below if len(row) >= needed and not any(row[len(cells) :])]
+        width = max(widths := Counter(map(len, rows)), key=widths.__getitem__, default=len(cells))
+        stamps = Counter(
+            place
+            for row in rows
+            for place, (name, kind) in enumerate(zip(cells[:32], map(kind_of, row), strict=False))
+            if kind and (kind != "number" or is_time_name(name))
+        )
+        stamp = next((n for n, count in stamps.most_common(1) if 3 * count > len(rows)), None)
+        return cls((cells + [""] * width)[:width], stamp, 2 * len(rows) >= len(below) > 0)
+
+    def is_data(self, cells: list[str]) -> bool:
+        """For a line at the top or bottom of the table. A damaged data row is data."""
+        first = next(filter(None, cells), "")
+        stamp = "" if self.stamp is None else "".join(cells[self.stamp : self.stamp + 1])
+        if not first or _SUMMARY.match(first):
+            return bool(kind_of(stamp)) and first[0] != "#"
+        if kind_of(stamp) or _is_value(stamp or first):
+            return True
+        words = sum(cell.lower() not in WORDS for cell in cells)
+        in_shape = self.stamp is None and len(cells) == len(self.cells)
+        return in_shape and (words < 2 or any(map(_is_value, cells)))
 
 
-def find_header(lines: list[str], target: str) -> Header | None:
-    """The row that best explains the rows below it, or None if there are no rows."""
-    candidates = (each for mark in _SEPARATORS for each in _candidates(lines, mark, folded(target)))
-    return max(candidates, key=lambda each: each[0], default=(None, None))[1]
+def find_header(lines: list[str], wanted: str) -> tuple[str, Header]:
+    """The separator and the row that best explain the rows below, and name a `wanted` column."""
+    found = (each for separator in ",;\t|" for each in _candidates(lines, separator, wanted))
+    (named, *_), separator, header = max(
+        found, key=lambda each: each[0], default=((0,), ",", Header([""], None, False))
+    )
+    values = [cell for cell in header.cells if _is_value(cell) or kind_of(cell)]
+    if not named and (any(map(kind_of, values)) or values == list(filter(None, header.cells))):
+        raise UsageError(
+            f"it has no header, only rows such as {listing(header.cells, 4)}; "
+            "add a first line that names the columns"
+        )
+    return separator, header
+
+
+def named_in(cells: list[str], wanted: str) -> set[str]:
+    return {*map(folded, pieces(wanted, cells))}.intersection(map(folded, cells))
+
+
+def could_be_header(cells: list[str]) -> bool:
+    filled = [cell for cell in cells if cell]
+    return not any(_is_value(cell) or kind_of(cell) or cell.lower() in WORDS for cell in filled)
 
 
 def _candidates(
-    lines: list[str], separator: str, target: str
-) -> Iterator[tuple[tuple[int, ...], Header]]:
-    rows = list(_rows(lines, separator))
-    for index, (cells, end_line) in enumerate(rows):
-        below = rows[index + 1 : index + 1 + _ROWS_COMPARED]
-        # Either the header or the data may end with a spare separator.
-        needed = max(place for place, cell in enumerate(cells, 1) if cell)
-        widths = Counter(len(row.cells) for row in below if _fits(row.cells, needed, len(cells)))
-        width = max(widths, key=widths.__getitem__, default=len(cells))
-        words = sum(1 for cell in cells if cell and not _VALUE.fullmatch(cell))
-        data_follows = bool(below) and _has_values(below[0].cells)
-        units = len(below) > 1 and _are_units(below[0].cells, below[1].cells)
-        merit = (
-            target in map(folded, cells),
-            2 * widths.total() >= len(below) > 0,
-            words,
-            data_follows,
-            -index,
-        )
-        names = (cells + [""] * width)[:width]
-        yield (
-            merit,
-            Header(separator, names, index, units, below[0].end_line if units else end_line),
-        )
-
-
-def _rows(lines: list[str], separator: str) -> Iterator[_Row]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    try:
-        for cells in reader:
-            if any(stripped := [cell.strip() for cell in cells]):
-                yield _Row(stripped, reader.line_num)
-    except csv.Error:  # A huge cell: the rows above it have to do.
-        return
-
-
-def _fits(cells: list[str], needed: int, width: int) -> bool:
-    return len(cells) >= needed and not any(cells[width:])
-
-
-def _has_values(cells: list[str]) -> bool:
-    return any(map(_VALUE.fullmatch, cells))
-
-
-def _are_units(cells: list[str], below: list[str]) -> bool:
-    """Whether it has no values, and words or only dashes where the row below has them."""
-    if len(cells) < 2 or any(re.search(r"\d\d|^[-+]?\d$|\d[.,]\d", cell) for cell in cells):
-        return False
-    over_values = {a.lower() for a, b in zip(cells, below, strict=False) if _VALUE.fullmatch(b)}
-    return bool(over_values.difference(MISSING, BOOLEANS)) or set(cells) <= {"", "-"}
+    lines: list[str], separator: str, wanted: str
+) -> Iterator[tuple[tuple[int, ...], str, Header]]:
+    rows = []
+    for line in lines:
+        check_width(len(cells := split(line, separator)))
+        rows += [cells] if any(cells) else []
+    for index, cells in enumerate(rows):
+        words = sum(1 for cell in cells if cell and not _is_value(cell) and not kind_of(cell))
+        if len(cells) == 1 and re.search("[,;\t|]", cells[0]) and cells[0] != wanted:
+            continue
+        if index < 5 or 2 * words >= sum(map(bool, cells)) or wanted in cells:
+            header = Header.over(cells, below := rows[index + 1 : index + 1 + ROWS_COMPARED])
+            data_follows = bool(below) and any(map(_is_value, below[0]))
+            dateless = not any(map(kind_of, cells))
+            merit = (
+                bool(named_in(cells, wanted)),
+                header.fits,
+                dateless,
+                words,
+                data_follows,
+                -index,
+            )
+            yield merit, separator, header

@@ -1,55 +1,93 @@
-"""JSON Lines. Nested keys become columns such as `fields.usage`, and array items `features[0]`.
+"""JSON, as lines or as one document. Nested keys become columns such as `fields.usage`.
 
 Arrow's JSON reader gives up a block at one bad line or mixed type, so each is parsed alone.
 """
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from vffm_worker.errors import UsageError
 from vffm_worker.formats import limits
-from vffm_worker.formats.files.rows import Rows, broken_row
-from vffm_worker.formats.files.text import TextFile
+from vffm_worker.formats.files.dates import is_time_name
+from vffm_worker.formats.files.rows import Rows
 from vffm_worker.formats.rejects import BadSampleError, Reason
 
 MOST_KEYS = 2000
+_CHUNK_ROWS = 16_384
+_SPACE = re.compile(r"\s*")
 
 # Numbers stay as they were written, to be read like any other cell.
-_decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode
+_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 _CONSTANTS = {None: "", True: "true", False: "false"}
 
 
-class JsonLines:
-    names: list[str] | None = None
-    separator: str | None = None
+def json_lines(blocks: Iterable[tuple[str, float]]) -> Iterator[Rows]:
+    keys: dict[str, None] = {}
+    for block, done in blocks:
+        records, lines, broken = [], [], {}
+        for place, line in enumerate(filter(str.strip, block.split("\n"))):
+            try:
+                records.append(_cells(line))
+                lines.append(line.encode())
+            except BadSampleError as error:
+                broken[place] = line, error.reason, error.detail
+        present = dict.fromkeys(key for record in records for key in record)
+        if len(keys := keys | present) > MOST_KEYS:
+            raise UsageError(f"its lines have more than {MOST_KEYS:,} different keys")
+        columns = {k: pa.array([each.get(k) for each in records], pa.string()) for k in present}
+        yield Rows(columns, len(lines), lines.__getitem__, done, broken)
 
-    def __init__(self, file: TextFile) -> None:
-        self._file = file
-        self.notes: list[str] = []
 
-    def chunks(self) -> Iterator[Rows]:
-        offset = 0
-        keys: dict[str, None] = {}
-        for block, done in self._file.blocks():
-            records, lines, offsets, broken = [], [], [], []
-            for line in filter(str.strip, block.split("\n")):
-                try:
-                    records.append(_cells(line))
-                except BadSampleError as error:
-                    broken.append(broken_row(offset, line, error.reason, error.detail))
-                else:
-                    lines.append(line.encode())
-                    offsets.append(offset)
-                offset += 1
-            present = dict.fromkeys(key for record in records for key in record)
-            keys |= present
-            if len(keys) > MOST_KEYS:
-                raise UsageError(f"its lines have more than {MOST_KEYS:,} different keys")
-            columns = {k: pa.array([each.get(k) for each in records], pa.string()) for k in present}
-            yield Rows(columns, np.array(offsets, np.int64), lines.__getitem__, done, broken)
+def documents(text: str) -> Iterator[Any]:
+    """The one JSON value in the text, or the several that follow each other."""
+    end = 0
+    while (space := _SPACE.match(text, end)) and space.end() < len(text):
+        try:
+            document, end = _DECODER.raw_decode(text, space.end())
+        except (ValueError, RecursionError) as error:
+            raise UsageError(f"it is not JSON: {error}") from None
+        yield document
+
+
+def as_lines(text: str) -> Iterator[tuple[str, float]]:
+    """The rows that a document holds, as blocks of JSON Lines."""
+    rows = _rows(list(documents(text)), {}, 0)
+    while block := "\n".join(map(json.dumps, islice(rows, _CHUNK_ROWS))):
+        yield block, 1.0
+
+
+def _rows(node: Any, outer: dict[str, Any], depth: int) -> Iterator[Any]:
+    """Descends to the objects that have a time. Each takes the fields of those around it."""
+    if depth > limits.NESTING:
+        raise UsageError(f"it nests over {limits.NESTING} levels deep")
+    if not isinstance(node, dict):
+        for item in node if isinstance(node, list) else ():
+            yield from _rows(item, outer, depth + 1)
+        return
+    lists = {key: value for key, value in node.items() if value and isinstance(value, list)}
+    times = list(filter(is_time_name, node))
+    own = outer | {key: value for key, value in node.items() if not _holds_list(value)}
+    if "columns" in lists and (table := lists.get("values") or lists.get("data")):
+        whole = (row if isinstance(row, list) else [] for row in table)
+        yield from (own | dict(zip(map(str, lists["columns"]), row, strict=False)) for row in whole)
+    elif sizes := [len(lists[key]) for key in times if key in lists]:
+        columns = {key: value for key, value in lists.items() if len(value) == sizes[0]}
+        yield from (own | {k: v[row] for k, v in columns.items()} for row in range(sizes[0]))
+    elif times or not (inner := [v for v in node.values() if _holds_list(v, dict | list)]):
+        yield outer | node
+    else:
+        yield from _rows(inner, own, depth + 1)
+
+
+def _holds_list(value: Any, of: Any = object) -> bool:
+    if isinstance(value, dict):
+        return any(isinstance(each, list) for each in value.values())
+    return isinstance(value, list) and any(isinstance(item, of) for item in value[:1])
 
 
 def _cells(line: str) -> dict[str, str]:
@@ -57,14 +95,9 @@ def _cells(line: str) -> dict[str, str]:
         raise BadSampleError(Reason.TOO_LARGE, f"the line is over {limits.RECORD_BYTES:,} bytes")
     cells: dict[str, str] = {}
     try:
-        record = _decode(line)
-        if not isinstance(record, dict):
+        if not isinstance(record := _DECODER.decode(line), dict):
             raise BadSampleError(Reason.WRONG_TYPE, "the line is not a JSON object")
-        for key, value in record.items():
-            if isinstance(value, str):
-                cells[key] = value
-            else:
-                _flatten(key, value, cells, 1)
+        _flatten(record.items(), cells, 1)
         if "\\u" in line:
             "".join([*cells, *cells.values()]).encode()  # Half a surrogate pair is not text.
     except (ValueError, RecursionError) as error:
@@ -74,16 +107,13 @@ def _cells(line: str) -> dict[str, str]:
     return cells
 
 
-def _flatten(name: str, value: object, cells: dict[str, str], depth: int) -> None:
+def _flatten(items: Iterable[tuple[str, Any]], cells: dict[str, str], depth: int) -> None:
     if depth > limits.NESTING:
         raise BadSampleError(Reason.TOO_LARGE, f"the line nests over {limits.NESTING} levels deep")
-    if isinstance(value, str):
-        cells[name] = value
-    elif isinstance(value, dict):
-        for key, each in value.items():
-            _flatten(f"{name}.{key}", each, cells, depth + 1)
-    elif isinstance(value, list):
-        for index, each in enumerate(value):
-            _flatten(f"{name}[{index}]", each, cells, depth + 1)
-    else:
-        cells[name] = _CONSTANTS[None if value is None else bool(value)]
+    for name, value in items:
+        if isinstance(value, dict | list):
+            inner = value.items() if isinstance(value, dict) else enumerate(value)
+            path = "{}[{}]" if name == "features" and isinstance(value, list) else "{}.{}"
+            _flatten(((path.format(name, key), each) for key, each in inner), cells, depth + 1)
+        else:
+            cells[name] = value if isinstance(value, str) else _CONSTANTS[value]

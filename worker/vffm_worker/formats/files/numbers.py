@@ -1,24 +1,28 @@
 """Cells become numbers. A whole column has one decimal mark, so `1,234` is never guessed at."""
 
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from vffm_worker.formats.files.options import DecimalMark
-from vffm_worker.formats.files.rows import Cells, Mask, mask, trimmed
-from vffm_worker.formats.samples import Floats
+from vffm_worker.errors import UsageError
+from vffm_worker.formats.files.rows import Cells, DecimalMark, Mask, has, listing, mask, quote
+from vffm_worker.formats.files.units import SWITCH, scales
+from vffm_worker.formats.samples import Floats, Ints
 
-MISSING = ("", "na", "n/a", "#n/a", "n.a.", "<na>", "nan", "-nan", "null", "none", "nil", "-", "--",
-           "?", "\\n", "no data")  # fmt: skip
-BOOLEANS = {"true": "1", "yes": "1", "on": "1", "false": "0", "no": "0", "off": "0"}
+_MISSING = ("", "na", "n/a", "#n/a", "n.a.", "<na>", "nan", "-nan", "null", "none", "nil", "-",
+            "--", "?", "\\n", "no data")  # fmt: skip
+_SWITCHES = {"true": "1", "yes": "1", "on": "1", "false": "0", "no": "0", "off": "0"}
+WORDS = dict.fromkeys(_MISSING, "nan") | _SWITCHES
 
-_WORDS = dict.fromkeys(MISSING, "nan") | BOOLEANS
 _GAP = "[ '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\u2019]"
 _MARKS: dict[DecimalMark, tuple[str, str]] = {"point": (r"\.", ","), "comma": (",", r"\.")}
-_SIGN_OF_UNIT = rf"{_GAP}?([%$€£¥₹]|°[cf]?){_GAP}?"
+_UNIT = r"(?:\pL{1,3} )?(?:m[23]|[\pL\p{Sc}°%‰/²³·℃℉]){1,10}"
+_WITH_UNIT = rf"^(?P<number>.*\d\.?){_GAP}?(?P<unit>{_UNIT})(?P<end>\)?)$"
 _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+_WORDS_KEPT = 50
 
 
 def _pattern(mark: DecimalMark) -> str:
@@ -27,88 +31,148 @@ def _pattern(mark: DecimalMark) -> str:
     return rf"^[-+]?(({whole}({decimal}\d*)?|{decimal}\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
 
 
-@dataclass(slots=True)
-class Census:
-    """What a column's cells are, over the whole file."""
+class Numbers:
+    """What a column's cells are over the whole file, and then how to read them."""
 
-    numbers: int = 0
-    texts: int = 0
-    first_text: str | None = None
-    point_only: int = 0
-    comma_only: int = 0
-    doubtful: str | None = None
-    """A cell such as 1,234, whose value depends on the decimal mark."""
+    def __init__(self) -> None:
+        self.numbers = self.texts = self._variety = 0
+        self.words: dict[str, None] = {}
+        """The first few texts."""
+        self.marks = Counter[DecimalMark]()
+        self.doubtful: str | None = None
+        """A cell such as 1,234, whose value depends on the decimal mark."""
+        self.units: defaultdict[int, Counter[str]] = defaultdict(Counter)
+        """By series, as one column may hold the values of many signals."""
+        self.filled: set[int] = set()
+        """The series that have any number."""
+        self._bare: set[int] = set()
 
-    def add(self, cells: Cells) -> None:
+    def add(self, cells: Cells, series: Ints) -> None:
         if (values := _plain(cells)) is not None:
-            self.numbers += int(np.count_nonzero(~np.isnan(values)))
-            as_point, as_comma = np.ones(len(cells), np.bool_), ~_has(cells, r"\.")
+            is_number, bare = ~np.isnan(values), (values != 0) & (values != 1)
+            self._variety = max(self._variety, len(np.unique(values[is_number][:256])))
+            if cells.type == pa.string() and self.marks["point"] < 1000:
+                self._count_marks(cells, has(cells, r"\."), np.zeros(len(cells), np.bool_), 1)
         else:
-            tidy = _tidied(cells)
-            present = pc.not_equal(tidy, "nan")
-            written, cells = cells.filter(present), tidy.filter(present)
-            as_point, as_comma = _has(cells, _pattern("point")), _has(cells, _pattern("comma"))
-            texts = written.filter(~(as_point | as_comma))
-            self.numbers += len(cells) - len(texts)
-            self.texts += len(texts)
-            if self.first_text is None and len(texts):
-                self.first_text = texts[0].as_py()
-        either = _has(cells, _EITHER)
-        self.point_only += int(np.count_nonzero(as_point & ~as_comma & ~either))
-        self.comma_only += int(np.count_nonzero(as_comma & ~as_point))
-        if self.doubtful is None and either.any():
-            self.doubtful = cells[int(either.argmax())].as_py()
+            written, numbers, units, codes = _parts(cells)
+            point, comma = has(numbers, _pattern("point")), has(numbers, _pattern("comma"))
+            self._count_marks(numbers, point & ~comma, comma & ~point, np.bincount(codes))
+            number, unitless = (point | comma) & ~has(numbers, "^nan$"), has(units, "^$")
+            is_number, bare = number[codes], (unitless & ~has(numbers, r"^[01]([.,]0*)?$"))[codes]
+            self._variety = max(self._variety, int(number.sum()))
+            self.texts += int((~(point | comma))[codes].sum())
+            if len(self.words) < _WORDS_KEPT:
+                self.words |= dict.fromkeys(
+                    written.filter(~(point | comma))[:_WORDS_KEPT].to_pylist()
+                )
+            rows = np.flatnonzero(is_number & ~unitless[codes])
+            pairs = zip(series[rows].tolist(), units.take(codes[rows]).to_pylist(), strict=True)
+            for (each, unit), count in Counter(pairs).items():
+                self.units[each][unit] += count
+        self.numbers += int(is_number.sum())
+        self.filled.update(np.flatnonzero(np.bincount(series[is_number])).tolist())
+        self._bare.update(np.flatnonzero(np.bincount(series[is_number & bare])).tolist())
 
-    @property
-    def empty(self) -> bool:
-        return not self.numbers and not self.texts
+    def _count_marks(self, numbers: Cells, point: Mask, comma: Mask, counts: Ints | int) -> None:
+        either = has(numbers, _EITHER)
+        self.marks["point"] += int(((point & ~either) * counts).sum())
+        self.marks["comma"] += int((comma * counts).sum())
+        if self.doubtful is None and either.any():
+            self.doubtful = numbers[int(either.argmax())].as_py()
+
+    def scales(self, series: int) -> dict[str, float] | None:
+        return scales(self.units[series] + Counter({"": int(series in self._bare)}))
 
     @property
     def numeric(self) -> bool:
-        return self.numbers >= max(self.texts, 1)
+        """Status words may outnumber a sensor's readings, but they are less varied."""
+        only_switches = self.numbers == sum(units[SWITCH] for units in self.units.values())
+        if not self.numbers or (only_switches and 10 * self.texts > self.numbers):
+            return False
+        mostly = self.numbers >= self.texts or len(self.words) < min(self._variety, _WORDS_KEPT)
+        return mostly and all(map(self.scales, list(self.units)))
 
-    @property
-    def mark(self) -> DecimalMark | None:
-        if not self.point_only and not self.comma_only:
-            return None
-        return "comma" if self.comma_only > self.point_only else "point"
+    def fault(self) -> str | None:
+        """Why the column cannot be a target."""
+        for series, units in list(self.units.items()):
+            if self.scales(series) is None:
+                return f"mixes the units {listing([*units], 4)}; is --stream missing?"
+        held = f"text such as {listing([*self.words], 1)}" if self.words else "only missing values"
+        return None if self.numbers else f"has no numbers; it holds {held}"
+
+    def remarks(self, name: str) -> Iterator[str]:
+        if self.texts:
+            examples = ", ".join(map(quote, [*self.words][:3]))
+            yield f"{name} has {self.texts:,} value(s) such as {examples} in place of numbers."
+        for sizes in filter(None, map(self.scales, list(self.units))):
+            if len({*sizes.values()}) > 1:
+                smallest = min(sizes, key=lambda unit: (sizes[unit], not unit))
+                yield f"{name} mixes units, and is read in {smallest or 'ones'}."
+
+    def read(self, cells: Cells, series: Ints, mark: DecimalMark) -> tuple[Floats, Mask]:
+        """Each cell's value, NaN if it has none; and which cells hold some other text."""
+        if (mark == "point" or cells.type != pa.string()) and (plain := _plain(cells)) is not None:
+            return plain, np.zeros(len(cells), np.bool_)
+        _, numbers, units, codes = _parts(cells)
+        readable = has(numbers, _pattern(mark))
+        numbers = pc.replace_substring_regex(numbers, f"{_MARKS[mark][1]}|{_GAP}", "")
+        numbers = pc.if_else(readable, pc.replace_substring(numbers, ",", "."), "nan")
+        factors = np.ones(len(cells))
+        if len(rows := np.flatnonzero((readable & ~has(units, "^$"))[codes])):
+            known = {each: self.scales(each) or {} for each in np.unique(series[rows]).tolist()}
+            pairs = zip(series[rows].tolist(), units.take(codes[rows]).to_pylist(), strict=True)
+            factors[rows] = [known[each].get(unit, np.nan) for each, unit in pairs]
+        values = numbers.cast(pa.float64()).to_numpy()[codes] * factors
+        return values, ~readable[codes] | np.isnan(factors)
 
 
-def read_numbers(cells: Cells, mark: DecimalMark) -> tuple[Floats, Mask]:
-    """Each cell's value, NaN if it is missing; and which cells are neither numbers nor missing."""
-    if mark == "point" and (values := _plain(cells)) is not None:
-        return values, np.zeros(len(cells), np.bool_)
-    cells = _tidied(cells)
-    readable = _has(cells, _pattern(mark))
-    cells = pc.replace_substring_regex(cells, f"{_MARKS[mark][1]}|{_GAP}", "")
-    cells = pc.if_else(readable, pc.replace_substring(cells, ",", "."), "nan")
-    return cells.cast(pa.float64()).to_numpy(), ~readable
+def decimal_marks(
+    columns: dict[str, Numbers], given: DecimalMark | None, *, semicolons: bool
+) -> dict[str, DecimalMark]:
+    """Each column's own decimal mark; else that of the other columns; else what is usual."""
+    own = {
+        name: given or each.marks.most_common()[0][0]
+        for name, each in columns.items()
+        if given or +each.marks
+    }
+    of_file = next(iter(own.values())) if len({*own.values()}) == 1 else None
+    for name, column in columns.items():
+        doubtful = not own.get(name, of_file) and column.doubtful
+        # Semicolons are the sign of a locale in which 1.234 is over a thousand.
+        if doubtful and ("," in doubtful or semicolons):
+            raise UsageError(
+                f"{quote(name)} holds {doubtful}, and nothing in the file tells decimals from "
+                "thousands. Pass --decimal point or --decimal comma"
+            )
+    return {name: own.get(name, of_file) or "point" for name in columns}
 
 
 def _plain(cells: Cells) -> Floats | None:
     """The usual case, without any pattern matching. Arrow rounds correctly, as Python does."""
-    cells = cells.fill_null("")
-    cells = pc.if_else(pc.equal(cells, ""), "nan", cells)
+    if cells.type == pa.string():
+        cells = pc.if_else(pc.equal(cells, ""), None, cells)
     try:
         cells[:32].cast(pa.float64())  # A cast is slow to fail, so try a few first.
-        values: Floats = cells.cast(pa.float64()).to_numpy()
+        return np.asarray(cells.cast(pa.float64()).to_numpy(zero_copy_only=False))
     except pa.ArrowInvalid:
         return None
-    return values
 
 
-def _tidied(cells: Cells) -> Cells:
-    """In lower case, with words turned into numbers, no % or $, and the minus sign in front."""
-    cells = pc.ascii_lower(trimmed(cells))
-    meanings = pa.array(_WORDS.values()).take(pc.index_in(cells, pa.array(list(_WORDS))))
-    cells = pc.coalesce(meanings, cells)
-    if _has(cells, _SIGN_OF_UNIT).any():
-        cells = pc.replace_substring_regex(cells, rf"^([-−(]?){_SIGN_OF_UNIT}([-.,]?\d)", r"\1\3")
-        cells = pc.replace_substring_regex(cells, rf"(\d){_SIGN_OF_UNIT}(\)?)$", r"\1\3")
-    if _has(cells, "^−|[-)]$").any():
-        cells = pc.replace_substring_regex(cells, r"^(?:−(.+)|\((.+)\)|(.+)-)$", r"-\1\2\3")
-    return cells
-
-
-def _has(cells: Cells, pattern: str) -> Mask:
-    return mask(pc.match_substring_regex(cells, pattern).fill_null(False))
+def _parts(cells: Cells) -> tuple[Cells, Cells, Cells, Ints]:
+    """The distinct cells; their numbers, with the sign in front; their units; each row's index."""
+    coded = cells.fill_null("").dictionary_encode()
+    written = pc.utf8_trim(pc.utf8_trim_whitespace(coded.dictionary), "\0\"' ")
+    word = pc.index_in(pc.ascii_lower(written), pa.array(list(WORDS)))
+    numbers = pc.coalesce(pa.array(WORDS.values()).take(word), written)
+    units = pc.if_else(mask(pc.greater_equal(word, len(_MISSING))), SWITCH, "")
+    if has(numbers, "[\N{FULLWIDTH DIGIT ZERO}-\N{FULLWIDTH DIGIT NINE}]").any():
+        numbers = pc.utf8_normalize(numbers, "NFKC")
+    if has(numbers, r"\p{Sc}").any():
+        numbers = pc.replace_substring_regex(numbers, rf"^([-−(]?)\p{{Sc}}{_GAP}?", r"\1")
+    if (found := has(numbers, _WITH_UNIT)).any():
+        number, unit, end = pc.extract_regex(numbers, _WITH_UNIT).flatten()
+        numbers = pc.if_else(found, pc.binary_join_element_wise(number, end, ""), numbers)
+        units = pc.if_else(found, unit, units)
+    if has(numbers, "^−|[-)]$").any():
+        numbers = pc.replace_substring_regex(numbers, r"^(?:−(.+)|\((.+)\)|(.+)-)$", r"-\1\2\3")
+    return written, pc.ascii_lower(numbers), units, coded.indices.to_numpy().astype(np.int64)

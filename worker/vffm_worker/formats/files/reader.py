@@ -2,75 +2,68 @@
 
 import os
 import re
-import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
-
-import numpy as np
+from typing import Any
 
 from vffm_worker.errors import UsageError
 from vffm_worker.formats import limits
-from vffm_worker.formats.files.backwards import backwards
+from vffm_worker.formats.files import prometheus
+from vffm_worker.formats.files.containers import unpacked
 from vffm_worker.formats.files.convert import convert
-from vffm_worker.formats.files.delimited import Delimited
-from vffm_worker.formats.files.json_lines import JsonLines
-from vffm_worker.formats.files.options import FileOptions
-from vffm_worker.formats.files.rows import Table
-from vffm_worker.formats.files.survey import Plan, survey
+from vffm_worker.formats.files.delimited import delimited
+from vffm_worker.formats.files.json_lines import as_lines, documents, json_lines
+from vffm_worker.formats.files.plan import Plan
+from vffm_worker.formats.files.rows import Batch, FileOptions, Notes, Rows, SampleFile
+from vffm_worker.formats.files.series import in_order
+from vffm_worker.formats.files.survey import Survey
 from vffm_worker.formats.files.text import TextFile
-from vffm_worker.formats.rejects import Reject
-from vffm_worker.formats.samples import Samples
+from vffm_worker.formats.wire import InputSettings
 
-_WORKBOOKS_AND_ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
+Progress = Callable[[float], None]
 
-
-class Batch(NamedTuple):
-    samples: Samples
-    rejects: list[Reject]
-
-
-@dataclass(frozen=True, slots=True)
-class SampleFile:
-    table: Table
-    plan: Plan
-    stream_name: str
-    """The one stream's name, unless a column names streams."""
-
-    def batches(self) -> Iterator[Batch]:
-        """In file order, or in its reverse if the newest rows come first."""
-        batches = (Batch(*convert(r, self.plan, self.stream_name)) for r in self.table.chunks())
-        if not self.plan.newest_first:
-            yield from batches
-            return
-        with backwards(batches) as last_to_first:
-            for samples, rejects in last_to_first:
-                yield Batch(samples.take(np.arange(len(samples))[::-1]), rejects)
+_OF_PROMETHEUS = re.compile(r'"(resultType|errorType)"\s*:|"metric"\s*:\s*{[^{}]*}\s*,\s*"values"')
+_JSON_LINES = re.compile(r'(?!\s*[\[{]\s*\n|\s*\[)(.*\n){0,4} ?{ *["}].*\n\s*\S')
+_JSON = re.compile(r'[\s\[]*{\s*["}]')
 
 
 @contextmanager
 def open_samples(
-    path: Path, options: FileOptions, progress: Callable[[float], None] = lambda done: None
+    path: Path,
+    options: FileOptions,
+    settings: InputSettings | None = None,
+    progress: Progress = lambda done: None,
 ) -> Iterator[SampleFile]:
     """Survey the whole file, so that what cannot be settled is refused before any row is used."""
-    with ExitStack() as stack:
+    with tempfile.TemporaryDirectory() as folder:
         try:
-            name = _stream_name(path, options)
-            table = _table(path if path.is_file() else _spooled(path, stack), options)
-            plan = survey(table, options, progress)
+            name, settings = _stream_name(path, options), settings or InputSettings()
+            plain = unpacked(path, Path(folder))
+            parts = {title: _opened(each, options) for title, each in plain.items()}
+            texts = [part for part in parts.values() if isinstance(part, TextFile)]
+            if len(texts) == len(parts) and not any(text.head.strip() for text in texts):
+                raise UsageError("it is empty")
+            if texts and all(_OF_PROMETHEUS.search(text.head) for text in texts):
+                answers = chain.from_iterable(documents(text.whole()) for text in texts)
+                history = prometheus.history_in(answers, options.stream_name)
+                file = prometheus.samples_of(history, options, settings)
+            else:
+                file = _tables(parts, name, options, settings.for_file(), progress)
         except UsageError as error:
             raise UsageError(f"{path}: {error}") from None
         except OSError as error:
             raise UsageError(f"{path}: {error.strerror}") from None
-        yield SampleFile(table, plan, name)
+        yield file
 
 
 def _stream_name(path: Path, options: FileOptions) -> str:
     if options.stream_name is None:
-        return os.fsencode(path.stem).decode(errors="replace")
+        stem = re.sub(r"\.(csv|tsv|jsonl?|txt|dat)$", "", path.stem)  # As in flow.csv.gz.
+        return os.fsencode(stem or path.stem).decode(errors="replace")
     if options.stream is not None:
         raise UsageError("pass either --stream or --stream-name, not both")
     name = os.fsencode(options.stream_name)
@@ -79,29 +72,61 @@ def _stream_name(path: Path, options: FileOptions) -> str:
     return name.decode(errors="replace")
 
 
-def _spooled(pipe: Path, stack: ExitStack) -> Path:
-    """A copy of what can be read only once."""
-    copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), "input")
-    with pipe.open("rb") as source, copy.open("wb") as sink:
-        shutil.copyfileobj(source, sink)
-    return copy
-
-
-def _table(path: Path, options: FileOptions) -> Table:
+def _opened(path: Path, options: FileOptions) -> TextFile | Path:
     with path.open("rb") as file:
-        magic = file.read(4)
-    if magic == b"PAR1":
-        from vffm_worker.formats.files.parquet import Parquet  # Slow to import.
+        return path if file.read(4) == b"PAR1" else TextFile(path, options.encoding)
 
-        return Parquet(path)
-    if magic.startswith(_WORKBOOKS_AND_ARCHIVES):
-        raise UsageError("it is a workbook or an archive; save the sheet as CSV, or unpack it")
-    text = TextFile(path, options.encoding)
-    lines = [line.strip() for line in text.head(5) if line.strip()]
-    if lines and (lines[0] in ("[", "{") or lines[0].replace(" ", "").startswith("[{")):
-        raise UsageError(
-            "it is one JSON document, not one object a line; `jq -c '.[]'` converts an array"
-        )
-    if any(re.match(r'{\s*["}]', line) for line in lines):
-        return JsonLines(text)
-    return Delimited(text, options.target)
+
+def _chunks(part: TextFile | Path, wanted: str, notes: Notes) -> Iterator[Rows]:
+    if isinstance(part, Path):
+        from vffm_worker.formats.files.parquet import parquet  # Slow to import.
+
+        return parquet(part)
+    if _JSON_LINES.match(part.head.lstrip()):
+        return json_lines(part.blocks())
+    if _JSON.match(part.head):
+        return json_lines(as_lines(part.whole()))
+    return delimited(part.blocks(), wanted, notes)
+
+
+def _tables(
+    parts: dict[str, TextFile | Path],
+    name: str,
+    options: FileOptions,
+    settings: InputSettings,
+    progress: Progress,
+) -> SampleFile:
+    lists = {
+        "target": settings.target,
+        "features": settings.features,
+        "time": (settings.time,) if settings.time else None,
+        "stream": settings.stream if settings.stream and not options.stream_name else None,
+    }
+    unset = (key for key in lists if lists[key] is not None and getattr(options, key) is None)
+    defaults: dict[str, Any] = {key: ",".join(lists[key] or ()) for key in unset}
+    options, notes = replace(options, **defaults), Notes()
+
+    def chunks(show: Progress = lambda done: None) -> Iterator[Rows]:
+        for number, (title, part) in enumerate(parts.items()):
+            for rows in _chunks(part, settings.value or options.target or "target,_value", notes):
+                rows.title = f"{title} {rows.title}".strip()
+                yield rows
+                show((number + rows.done) / len(parts))
+
+    survey = Survey(chunks(progress), options, settings, notes)
+    plan, series, order = Plan(survey, name), survey.series_of, None
+    if survey.times is not None:
+        # A late label may have the time of its sample, but must not be learned before it came.
+        has_ids = any(column in survey.names for column in plan.id)
+        order = plan.templates.order(survey.times, series, as_arrived=has_ids)
+    if order is not None:
+        notes["The rows are not in order of time, and are taken in that order."] = None
+    if (count := int(plan.templates.used[series].sum())) < len(series):
+        notes[f"Left out {len(series) - count:,} of {len(series):,} rows, as not asked for."] = None
+
+    def batches() -> Iterator[Batch]:
+        converted = convert(chunks(), plan)
+        return (batch for batch, _ in converted) if order is None else in_order(converted, order)
+
+    count += len(survey.broken)
+    return SampleFile(batches, count, plan.input, list(notes), order is not None)

@@ -1,10 +1,8 @@
-"""What every kind of file is read into: chunks of rows whose cells are text."""
+"""What goes into reading a file, the chunks of rows that it passes through, and what comes out."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import count
-from typing import Protocol, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -12,67 +10,88 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from vffm_worker.formats.rejects import Reason, Reject
-from vffm_worker.formats.samples import Ints
+from vffm_worker.formats.samples import Ints, Samples
+from vffm_worker.formats.wire import InputSettings
 
-Cells: TypeAlias = pa.StringArray
-"""A column's text. Null only where a JSON line does not have the key."""
+DateOrder = Literal["day-first", "month-first", "year-first"]
+DecimalMark = Literal["point", "comma"]
+Cells: TypeAlias = pa.Array
 Mask = NDArray[np.bool_]
+Notes = dict[str, None]
+"""Sentences about what was assumed or passed over, each once and in order."""
 
-PADDING = " \t\n\0\N{NO-BREAK SPACE}"
-UNNAMED = "unnamed column {}"
+
+@dataclass(frozen=True)
+class FileOptions:
+    """Lists have commas between names. What is None comes from the settings, or from the file."""
+
+    target: str | None = None
+    features: str | None = None
+    stream: str | None = None
+    stream_name: str | None = None
+    time: str | None = None
+    time_format: str | None = None
+    date_order: DateOrder | None = None
+    decimal: DecimalMark | None = None
+    encoding: str | None = None
 
 
 @dataclass(slots=True)
 class Rows:
     columns: dict[str, Cells]
-    offsets: Ints
+    """Text or floats. Text is null only where a JSON line does not have the key."""
+    count: int
     original: Callable[[int], bytes]
     """The row at an index, for its dead letter."""
     done: float
     """The share of the file that has been read."""
-    broken: list[Reject] = field(default_factory=list)
-    """Rows that could not be split into cells."""
+    broken: dict[int, tuple[str, Reason, str]] = field(default_factory=dict)
+    """The text and fault of each row that has no cells, by its place among all the chunk's rows."""
+    kind: str = "json"
+    """`json`, `parquet`, or the separator of a CSV file."""
+    title: str = ""
+    """Tells the tables of one file apart."""
+    heading: Sequence[str] = ()
+    """The lines around the table's header."""
 
-    def __len__(self) -> int:
-        return len(self.offsets)
+    def text(self, name: str) -> Cells:
+        """Without padding, or the quotes that a CSV parser leaves when padding precedes them."""
+        cells = self.columns.get(name, pa.nulls(self.count)).cast(pa.string())
+        return pc.utf8_trim(cells.fill_null(""), ' \t\n\0"\N{NO-BREAK SPACE}')
 
-    def column(self, name: str) -> Cells:
-        return self.columns[name] if name in self.columns else pa.nulls(len(self), pa.string())
+
+class Batch(NamedTuple):
+    samples: Samples
+    rejects: list[Reject]
 
 
-class Table(Protocol):
-    names: list[str] | None
-    """None if the columns are known only when every row has been read."""
-    separator: str | None
+class SampleFile(NamedTuple):
+    batches: Callable[[], Iterator[Batch]]
+    rows: int
+    """How many samples and rejects the batches hold."""
+    input: InputSettings
+    """The settings under which the pipeline must take the samples."""
     notes: list[str]
-
-    def chunks(self) -> Iterator[Rows]:
-        """Read from the start. Rows with nothing in them are passed over, and have no offset."""
-
-
-def broken_row(offset: int, text: str, reason: Reason, detail: str) -> Reject:
-    return Reject(0, offset, None, text.encode(), reason, detail)
-
-
-def trimmed(cells: Cells) -> Cells:
-    """Without padding, or the quotes that a CSV parser leaves when padding precedes them."""
-    return pc.utf8_trim(cells.fill_null(""), PADDING + '"')
+    reordered: bool
+    """The samples come in order of time, which is not the file's order."""
+    counts: bool = False
+    """Some series are counters by their names alone."""
 
 
 def mask(flags: pa.BooleanArray) -> Mask:
-    return np.array(flags.to_numpy(zero_copy_only=False), np.bool_)
+    return np.array(flags.fill_null(False).to_numpy(zero_copy_only=False), np.bool_)
 
 
-def distinct_names(header: Sequence[str]) -> list[str]:
-    """A name for each column; two called `temp` become `temp (1)` and `temp (2)`."""
-    written = [cell.strip() or UNNAMED.format(number) for number, cell in enumerate(header, 1)]
-    uses = Counter(written)
-    names: dict[str, None] = {}
-    for name in written:
-        numbered = (f"{name} ({n})" for n in count(1))
-        free = (each for each in numbered if each not in names and each not in uses)
-        names[name if uses[name] == 1 else next(free)] = None
-    return list(names)
+def has(cells: Cells, pattern: str) -> Mask:
+    return mask(pc.match_substring_regex(cells, pattern))
+
+
+def distinct(*columns: Cells) -> tuple[list[tuple[str, ...]], Ints]:
+    """The combinations of texts that occur, and the index of each row's among them."""
+    coded = pc.binary_join_element_wise(*columns, "\0").dictionary_encode()
+    codes = coded.indices.to_numpy().astype(np.int64)
+    firsts = np.unique(codes, return_index=True)[1]
+    return list(zip(*(cells.take(firsts).to_pylist() for cells in columns), strict=True)), codes
 
 
 def quote(text: str) -> str:

@@ -1,179 +1,155 @@
-"""The first pass over a file: which part each column plays, and how it is spelt."""
+"""The first pass over a file: what each column holds, and each row's time and series."""
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow.compute as pc
 
 from vffm_worker.errors import UsageError
-from vffm_worker.formats import limits
-from vffm_worker.formats.files.names import folded, matches, resolve, resolve_list
-from vffm_worker.formats.files.numbers import Census
-from vffm_worker.formats.files.options import DecimalMark, FileOptions
-from vffm_worker.formats.files.rows import UNNAMED, Table, listing, quote
-from vffm_worker.formats.files.time_columns import find_time_columns, time_cells
-from vffm_worker.formats.files.times import TimeCensus, TimeSpelling
-from vffm_worker.formats.rejects import Reject
+from vffm_worker.formats.files.columns import Columns, passing
+from vffm_worker.formats.files.dates import named_zone
+from vffm_worker.formats.files.names import folded
+from vffm_worker.formats.files.numbers import Numbers
+from vffm_worker.formats.files.rows import (
+    FileOptions,
+    Mask,
+    Notes,
+    Rows,
+    distinct,
+    has,
+    listing,
+    quote,
+)
+from vffm_worker.formats.files.time_columns import content, find_time, time_cells
+from vffm_worker.formats.files.times import Times
+from vffm_worker.formats.samples import NO_TIME, Ints, Pairs
+from vffm_worker.formats.wire import InputSettings
+from vffm_worker.formats.wire.names import plain_spaces
 
-ARRAY_ITEM = re.compile(r"features\[\d+\]")
-NESTED_FEATURE = "features."
-_SAMPLE_KEYS = {"timestamp", "target", "stream", "id", "features"}
-
-
-@dataclass(frozen=True, slots=True)
-class Plan:
-    rows: int
-    target: str
-    features: list[str]
-    stream: list[str]
-    time: list[str]
-    spelling: TimeSpelling | None
-    newest_first: bool
-    marks: dict[str, DecimalMark]
-    sample_shaped: bool
-    """The lines are vffm's own samples: each has its own features, and may have an id."""
-    notes: list[str]
+FILTERED = 0
+"""The series of the rows that are not used."""
 
 
-def survey(table: Table, options: FileOptions, progress: Callable[[float], None]) -> Plan:
-    if table.names is not None:
-        _named_columns(table.names, options)  # A misspelt name need not wait for a long file.
-    censuses: defaultdict[str, Census] = defaultdict(Census)
-    time: list[str] = []
-    times: TimeCensus | None = None
-    whole, broken = 0, 0
-    first_broken: Reject | None = None
-    for rows in table.chunks():
-        if len(rows) and not whole:
-            time = find_time_columns(rows, list(rows.columns), options)
-            times = TimeCensus(listing(time), options) if time else None
-        if times:
-            times.add(time_cells(rows, time))
-        for name, cells in rows.columns.items():
-            census = censuses[name]
-            if name not in time:
-                census.add(cells)
-        whole, broken = whole + len(rows), broken + len(rows.broken)
-        first_broken = first_broken or next(iter(rows.broken), None)
-        progress(rows.done)
-    if not whole:
-        raise UsageError(
-            f"no row can be read: {first_broken.detail}" if first_broken else "it has no data rows"
-        )
-
-    names, notes = list(censuses), list(table.notes)
-    target, stream, features = _named_columns(names, options)
-    if target in (*time, *stream):
-        raise UsageError(f"the target, {quote(target)}, cannot also be the time or the stream")
-    if not censuses[target].numbers:
-        text = censuses[target].first_text
-        content = f"text such as {quote(text)}" if text else "only missing values"
-        raise UsageError(f"the target, {quote(target)}, has no numbers; it holds {content}")
-    if stream and options.stream is None and censuses[stream[0]].empty:
-        stream = []
-    spelling = times.settle(notes) if times else None
-    if spelling is None:
-        time = []
-        if options.time is None:
-            notes.append("No time column was found (--time names one), so no seasons are learned.")
-    elif options.time is None and list(map(folded, time)) != ["timestamp"]:
-        zone = options.timezone or "UTC (see --timezone)"
-        notes.append(f"Times come from {listing(time)}; one with no zone is taken as {zone}.")
-    if newest_first := bool(times and spelling and times.newest_first(spelling)):
-        notes.append("The newest rows come first, so the file is taken from its last row up.")
-
-    sample_shaped = table.names is None and _sample_shaped(names, target)
-    if features is None:
-        others = [name for name in names if name not in (target, *stream, *time)]
-        if sample_shaped:
-            features = list(filter(_is_nested_feature, others))
-        else:
-            features = _usable(others, censuses, notes, hint_stream=not stream)
-    elif texts := [name for name in features if name in time or not censuses[name].numbers]:
-        raise UsageError(f"--features names {listing(texts)}, with no numbers to learn from")
-    if not sample_shaped:
-        _check_limits(features)
-    marks = _marks({name: censuses[name] for name in (target, *features)}, table.separator, options)
-    rows_in_all = whole + broken
-    return Plan(
-        rows_in_all,
-        target,
-        features,
-        stream,
-        time,
-        spelling,
-        newest_first,
-        marks,
-        sample_shaped,
-        notes,
-    )
+class Series(NamedTuple):
+    labels: Pairs
+    """The cells that name its stream, but for empty ones."""
+    tag: str
+    table: str
 
 
-def _named_columns(
-    names: Sequence[str], options: FileOptions
-) -> tuple[str, list[str], list[str] | None]:
-    """The target, the stream's columns, and the features if the user chose them."""
-    target, stream, features = resolve(options.target, names, "--target"), [], None
-    if options.stream is not None:
-        stream = resolve_list(options.stream, names, "--stream")
-    elif options.stream_name is None and matches("stream", [n for n in names if "." not in n]):
-        stream = [resolve("stream", names, "--stream")] if folded(target) != "stream" else []
-    if options.features is not None:
-        features = resolve_list(options.features, names, "--features")
-        if target in features:
-            raise UsageError(f"--features names the target, {quote(target)}, which gives it away")
-    return target, stream, features
+class Survey:
+    def __init__(
+        self, chunks: Iterable[Rows], options: FileOptions, settings: InputSettings, notes: Notes
+    ) -> None:
+        self.options, self.settings, self.notes = options, settings, notes
+        self.names: dict[str, None] = {}
+        self.kinds: set[str] = set()
+        self.broken: list[str] = []
+        """What is wrong with each row that has no cells."""
+        self.numbers: defaultdict[str, Numbers] = defaultdict(Numbers)
+        self.series: dict[Series, int] = {}
+        self.signal_of = [FILTERED]
+        """For each series, the first one that differs from it only in its table."""
+        self.time_like: set[str] = set()
+        self._signals: dict[tuple[Pairs, str], int] = {}
+        self._columns: dict[tuple[str, ...], Columns] = {}
+        self._times, self._time_names = Times(options, settings.timezone), Notes()
+        self._unmet = {"--where": settings.where, "--good": settings.good}
 
-
-def _is_nested_feature(name: str) -> bool:
-    return name.startswith(NESTED_FEATURE) or bool(ARRAY_ITEM.fullmatch(name))
-
-
-def _sample_shaped(names: Sequence[str], target: str) -> bool:
-    return any(map(_is_nested_feature, names)) or (target == "target" and {*names} <= _SAMPLE_KEYS)
-
-
-def _usable(
-    names: list[str], censuses: dict[str, Census], notes: list[str], *, hint_stream: bool
-) -> list[str]:
-    unnamed = [name for name in names if name.startswith(UNNAMED.format(""))]
-    named = [name for name in names if name not in unnamed]
-    if texts := [name for name in named if censuses[name].texts and not censuses[name].numeric]:
-        hint = " If one tells streams apart, pass it as --stream." if hint_stream else ""
-        notes.append(f"Left out, as text: {listing(texts)}.{hint}")
-    if empty := [name for name in named if censuses[name].empty]:
-        notes.append(f"Left out, as empty: {listing(empty)}.")
-    if filled := [name for name in unnamed if not censuses[name].empty]:
-        notes.append(f"Left out, with no name in the header: {listing(filled)}.")
-    return [name for name in named if censuses[name].numeric]
-
-
-def _check_limits(features: list[str]) -> None:
-    if len(features) > limits.FEATURES:
-        raise UsageError(
-            f"it has {len(features)} feature columns, and the limit is {limits.FEATURES}; "
-            "choose some with --features"
-        )
-    if long := [name for name in features if len(name.encode()) > limits.FEATURE_NAME_BYTES]:
-        raise UsageError(f"the name {quote(long[0])} is over {limits.FEATURE_NAME_BYTES} bytes")
-
-
-def _marks(
-    censuses: dict[str, Census], separator: str | None, options: FileOptions
-) -> dict[str, DecimalMark]:
-    """Each column's own decimal mark; else that of the other columns; else what is usual."""
-    if options.decimal:
-        return dict.fromkeys(censuses, options.decimal)
-    seen = {census.mark for census in censuses.values() if census.mark}
-    of_file = seen.pop() if len(seen) == 1 else None
-    marks: dict[str, DecimalMark] = {}
-    for name, census in censuses.items():
-        mark, doubtful = census.mark or of_file, census.doubtful
-        # Semicolons are the sign of a locale in which 1.234 is over a thousand.
-        if mark is None and doubtful and ("," in doubtful or separator == ";"):
+        series = [self._add(rows) for rows in chunks]
+        if not self.names:
+            why = f"no row can be read: {self.broken[0]}" if self.broken else "it has no data rows"
+            raise UsageError(why)
+        self.columns = Columns(list(self.names), options, settings, strict=True)
+        for option, conditions in self._unmet.items():
+            if conditions:
+                raise UsageError(f"no row meets {option} {listing(conditions)}")
+        if both := {*self.columns.named} & {*self._time_names, *self.columns.stream}:
             raise UsageError(
-                f"{quote(name)} holds {doubtful}, and nothing in the file tells decimals from "
-                "thousands. Pass --decimal point or --decimal comma"
+                f"the target, {quote(min(both))}, cannot also be the time or the stream"
             )
-        marks[name] = mark or "point"
-    return marks
+        self.series_of = np.concatenate(series)
+        self.times = self._times.settle(listing([*self._time_names]), self.series_of, notes)
+        if self.times is None and options.time is None:
+            notes["No time column was found (--time names one), so no seasons are learned."] = None
+
+    def columns_in(self, rows: Rows) -> Columns:
+        """Each table has its own. A JSON line may lack keys that others have."""
+        names = tuple(self.names if rows.kind == "json" else rows.columns)
+        if names not in self._columns:
+            columns = Columns(names, self.options, self.settings, strict=False)
+            free = (name for name in rows.columns if name not in (*columns.taken, *columns.named))
+            holds = {name: content(rows, name) for name in free}
+            if self.options.time is None:
+                target, formatted = "".join(columns.named[:1]), bool(self.options.time_format)
+                columns.time = find_time(rows, holds, target, formatted=formatted)
+                columns.time = columns.time or [name for name in self._time_names if name in names]
+            self.time_like.update(name for name in holds if holds[name] in ("moment", "clock"))
+            self._columns[names] = columns
+        return self._columns[names]
+
+    def _add(self, rows: Rows) -> Ints:
+        self.broken += (detail for _, _, detail in rows.broken.values())
+        series = np.full(rows.count, FILTERED, np.int64)
+        if not rows.count:
+            return series
+        self.names |= dict.fromkeys(rows.columns)
+        self.kinds.add(rows.kind)
+        columns = self.columns_in(rows)
+        used = passing(rows, columns.where)
+        if not columns.values and rows.kind != "json":
+            self.notes[f"Passed over a table with no target: {listing([*rows.columns], 6)}."] = None
+            used[:] = False
+        self._add_times(rows, columns, used)
+        if used.any():
+            self._unmet.pop("--where", None)
+            series[used] = self._series(rows, columns, used)
+        if (good := used & passing(rows, columns.good)).any():
+            self._unmet.pop("--good", None)
+            signals = np.array(self.signal_of)[series[good]]
+            for name in columns.measured:
+                if name in rows.columns and name not in (*columns.taken, *columns.time):
+                    self.numbers[name].add(rows.columns[name].filter(good), signals)
+        return series
+
+    def _add_times(self, rows: Rows, columns: Columns, used: Mask) -> None:
+        cells, zone = time_cells(rows, columns.time), None
+        if columns.time and used.any():
+            if len(self.time_like) > 1 and len(columns.named) == 1:
+                # Where each signal has its own time column, some end before others.
+                used &= has(cells, ".") | has(rows.text(columns.named[0]), ".")
+            self._time_names |= dict.fromkeys(columns.time)
+            zone = named_zone(" ".join(columns.time), rows.heading, self.settings.timezone)
+            if zone or not (self.options.time or [*map(folded, columns.time)] == ["timestamp"]):
+                shown = zone or self.settings.timezone or "UTC (see --timezone)"
+                note = f"Times come from {listing(columns.time)}; any with no zone are in {shown}."
+                self.notes[note] = None
+        self._times.add(cells if used.all() else pc.if_else(used, cells, ""), zone)
+
+    def _series(self, rows: Rows, columns: Columns, used: Mask) -> Ints:
+        cells = [rows.text(name).filter(used) for name in (*columns.stream, *columns.tag)]
+        keys, index = distinct(*cells) if cells else ([()], np.zeros(used.sum(), np.int64))
+        numbers = []
+        for key in keys:
+            texts = [plain_spaces(text) for text in key]
+            pairs = (pair for pair in zip(columns.stream, texts, strict=False) if pair[1])
+            series = Series(tuple(sorted(pairs)), texts[-1] if columns.tag else "", rows.title)
+            numbers.append(number := self.series.setdefault(series, len(self.signal_of)))
+            if number == len(self.signal_of):
+                self.signal_of.append(self._signals.setdefault(series[:2], number))
+        return np.array(numbers, np.int64)[index]
+
+    def tables_overlap(self) -> bool:
+        """Whether tables cover the same times for one signal, and so are of different things."""
+        if self.times is None or len(self._signals) == len(self.series):
+            return False
+        rows = (self.times != NO_TIME) & (self.series_of != FILTERED)
+        series, spans = self.series_of[rows], []
+        for groups in (series, np.array(self.signal_of)[series]):
+            first, last = np.full((2, len(self.signal_of)), [[np.inf], [-np.inf]])
+            np.minimum.at(first, groups, self.times[rows])
+            np.maximum.at(last, groups, self.times[rows])
+            spans.append(np.maximum(last - first, 0).sum())
+        return bool(spans[0] > 1.5 * spans[1])

@@ -1,59 +1,60 @@
-"""Reads a text file in whole lines, with any line ends."""
+"""Reads a text file in whole lines, with any common encoding and any line ends."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from functools import partial
+from io import TextIOWrapper
+from itertools import filterfalse, islice
 from pathlib import Path
-from typing import TextIO
 
 from vffm_worker.errors import UsageError
 from vffm_worker.formats import limits
 
 BLOCK_CHARACTERS = 1 << 20
+_LONGEST_LINE = 16 * limits.RECORD_BYTES
 _LINES_IN_CELL = 1000
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252",
+              "cp1250", "cp1251", "gb18030", "cp932", "cp949", "big5"]  # fmt: skip
 
 
-@dataclass(frozen=True, slots=True)
 class TextFile:
-    path: Path
-    encoding: str
-
-    def head(self, lines: int) -> list[str]:
-        with self._open() as text:
-            return [line for _ in range(lines) if (line := _line(text))]
-
-    def blocks(self, skip: int = 0, *, quoted: bool = False) -> Iterator[tuple[str, float]]:
-        """Runs of lines, each with the share of the file read; `quoted` keeps CSV cells whole."""
-        size = max(self.path.stat().st_size, 1)
-        with self._open() as text:
-            for _ in range(skip):
-                _line(text)
-            while block := text.read(BLOCK_CHARACTERS):
-                lines = [block, _line(text)]
-                quotes = sum(line.count('"') for line in lines) if quoted else 0
-                while quotes % 2 and len(lines) < _LINES_IN_CELL:
-                    lines.append(_line(text))
-                    quotes += lines[-1].count('"')
-                yield "".join(lines), text.buffer.tell() / size
-
-    @contextmanager
-    def _open(self) -> Iterator[TextIO]:
+    def __init__(self, path: Path, encoding: str | None) -> None:
+        self._path, self._encoding = path, encoding or _encoding_of(path)
         try:
-            text = self.path.open(encoding=self.encoding)
-        except LookupError:
-            raise UsageError(f"--encoding {self.encoding!r} is no text encoding") from None
-        with text:
-            try:
-                yield text
-            except UnicodeError:
-                raise UsageError(
-                    f"it is not {self.encoding.removesuffix('-sig')} text; name its encoding, "
-                    "as in --encoding cp1252 or --encoding utf-16"
-                ) from None
+            with path.open(encoding=self._encoding, errors="replace") as text:
+                self.head = text.read(2 * limits.RECORD_BYTES).removeprefix("\ufeff")
+        except (LookupError, UnicodeError):
+            raise UsageError(f"it cannot be read with the encoding {self._encoding!r}") from None
+
+    def whole(self) -> str:
+        return "".join(block for block, _ in self.blocks(whole=True))
+
+    def blocks(self, *, whole: bool = False) -> Iterator[tuple[str, float]]:
+        """Runs of lines that leave no quote open, each with the share of the file that is read."""
+        try:
+            with self._path.open("rb") as raw, TextIOWrapper(raw, self._encoding) as text:
+                while block := text.read(-1 if whole else BLOCK_CHARACTERS):
+                    lines, quotes = [block], block.count('"')
+                    while len(lines) == 1 or (quotes % 2 and len(lines) < _LINES_IN_CELL):
+                        lines.append(text.readline(_LONGEST_LINE))
+                        quotes += lines[-1].count('"')
+                        if len(lines[-1]) == _LONGEST_LINE:
+                            raise UsageError(f"it has a line of over {_LONGEST_LINE:,} characters")
+                    # Files that were joined end to end have a byte order mark each.
+                    block = "".join(lines).replace("\ufeff", "")
+                    yield block, raw.tell() / self._path.stat().st_size
+        except UnicodeError:
+            raise UsageError(
+                f"it is not {self._encoding} text; name its encoding, as in --encoding cp1252"
+            ) from None
 
 
-def _line(text: TextIO) -> str:
-    most = 16 * limits.RECORD_BYTES
-    if len(line := text.readline(most)) == most:
-        raise UsageError(f"it has a line of over {most:,} characters")
-    return line
+def _encoding_of(path: Path) -> str:
+    """Judged by the lines that are not ASCII, as a table's digits would drown them out."""
+    with path.open("rb") as file:
+        lines = filterfalse(bytes.isascii, iter(partial(file.readline, _LONGEST_LINE), b""))
+        sample = file.read(4096) if b"\0" in file.peek()[:64] else b"".join(islice(lines, 200))
+    if not sample:
+        return "utf-8"
+    import chardet  # Slow to start.
+
+    return chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8"

@@ -4,93 +4,86 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from vffm_worker.formats.files.dates import clock, spelling
-from vffm_worker.formats.files.names import folded, matches, resolve, resolve_list, unnumbered
-from vffm_worker.formats.files.options import FileOptions
-from vffm_worker.formats.files.rows import Cells, Rows, trimmed
-from vffm_worker.formats.files.times import number_kind
+from vffm_worker.formats.files.dates import is_time_name, kind_of
+from vffm_worker.formats.files.names import folded, unnumbered
+from vffm_worker.formats.files.rows import Cells, Rows, has
 
-_TIME_NAME = re.compile(
-    r"[@_]?(unix|epoch|event|sample)?[ _]?(date|time|date[ _/]?time|time[ _]?stamp|ts|epoch)"
-    r"([ _]?\W?(utc|s|ms|us|ns)\W?)?"
-)
+_CLOCK_NAME = re.compile(r"time|hour|hr|hhmm(ss)?|(uhr)?zeit|heure|hora")
+_BARE_CLOCK = r"^([0-2]?\d(\.?[0-5]\d){0,2}|\d\d)$"
+_SOME_TIME = r"^[3-7]\d{4}([.,]\d*)?$|\d{4}.*\d:\d\d"
+"""A spreadsheet's day number, or a time in a spelling that needs `--time-format`."""
 _PARTS = ("year", "month", "day", "hour", "minute", "second")
-_HOUR = r"^([01]?\d|2[0-4])$"
 _CELLS_SAMPLED = 50
 
 
-def find_time_columns(rows: Rows, names: Sequence[str], options: FileOptions) -> list[str]:
-    """Those that the user names, else `timestamp`, else whichever plainly hold times."""
-    if options.time is not None:
-        return resolve_list(options.time, names, "--time")
-    taken = {*matches(options.target, names), *matches(options.stream or "stream", names)}
-    free = sorted(
-        (name for name in names if name not in taken),
-        key=lambda name: (_has_no_time_name(name), len(rows.column(name).unique()) == 1),
+def content(rows: Rows, name: str) -> str | None:
+    """What part of a time most of a column's first cells are."""
+    if rows.columns[name].type != pa.string() and not is_time_name(name):
+        return None
+    cells = rows.text(name)
+    kinds = Counter(
+        map(kind_of, cells.filter(pc.not_equal(cells, ""))[:_CELLS_SAMPLED].to_pylist())
     )
-    holds = {name: _content(rows.column(name)) for name in free}
-    # 18.10.00 is a date or a clock time. Beside another date, it is the clock time.
-    for name in sorted(free, key=lambda name: "date" in folded(name)):
-        if holds[name] == "date or clock":
-            dated = any(holds[other] in ("date", "date or clock") for other in {*free} - {name})
-            holds[name] = "clock" if dated else "date"
+    if kinds["moment"]:
+        kinds["moment"] += kinds.pop("date", 0)  # Spreadsheets leave out the time at midnight.
+    return max(kinds, key=kinds.__getitem__, default=None)
 
-    def first(content: str) -> list[str]:
-        return [name for name in free if holds[name] == content][:1]
 
-    if "timestamp" in map(folded, free):
-        name = resolve("timestamp", free, "--time")
-        return [*first("date"), name] if holds[name] == "clock" else [name]
-    if first("moment") or first("date"):
-        return first("moment") or first("date") + (first("clock") or _hour_column(rows, free))
-    for name in free:
-        if not _has_no_time_name(name) and (holds[name] == "number" or options.time_format):
+def find_time(
+    rows: Rows, holds: dict[str, str | None], target: str, *, formatted: bool
+) -> list[str]:
+    """`timestamp`, or else the columns that plainly hold the time, among those in `holds`."""
+    places = {name: place for place, name in enumerate(rows.columns)}
+
+    def rank(name: str) -> tuple[bool, bool, bool, int]:
+        # Where each signal has a time column of its own, that is the nearest on its left.
+        distance = (places[target] - places[name]) % len(places) if target in places else 0
+        constant = len(rows.columns[name].unique()) == 1
+        return unnumbered(name) != "timestamp", not is_time_name(name), constant, distance
+
+    def mostly(name: str, pattern: str) -> bool:
+        return bool(has(rows.text(name), pattern).mean() > 0.9)
+
+    ranked = sorted((name for name in holds if holds[name] or is_time_name(name)), key=rank)
+    moments, days, clocks = (
+        [n for n in ranked if holds[n] == k] for k in ("moment", "date", "clock")
+    )
+    if ranked and unnumbered(ranked[0]) == "timestamp" and ranked[0] not in clocks:
+        return ranked[:1]
+    # Only its name tells that a column of 18.10.00 or 181000 holds clock times.
+    clocks += [n for n in holds if _CLOCK_NAME.fullmatch(folded(n)) and mostly(n, _BARE_CLOCK)]
+    if moments or (days := [name for name in days if name not in clocks[:1] or len(days) == 1]):
+        return moments[:1] or list(dict.fromkeys(days[:1] + clocks[:1]))
+    for name in filter(is_time_name, ranked):
+        if holds[name] == "number" or formatted or (not holds[name] and mostly(name, _SOME_TIME)):
             return [name]
-    by_key = {folded(name): name for name in free}
+    by_key = {folded(name): name for name in holds}
     count = next((n for n, part in enumerate(_PARTS) if part not in by_key), len(_PARTS))
     return [by_key[part] for part in _PARTS[:count]] if count >= 3 else []
 
 
 def time_cells(rows: Rows, names: Sequence[str]) -> Cells:
     """One column as it is; a date and a clock time or hour; or the year, month, day and so on."""
-    cells = [trimmed(rows.column(name)) for name in names]
+    cells = [rows.text(name) for name in names] or [rows.text("")]
+    if len(cells) == 1:
+        return cells[0]
+    cells = [pc.replace_substring_regex(each, r"^(\d+)\.0$", r"\1") for each in cells]
     if len(cells) == 2:
-        cells[1] = pc.replace_substring_regex(cells[1], _HOUR, r"\1:00")
-    if len(cells) < 3:
-        return pc.binary_join_element_wise(*cells, " ")
-    cells = [pc.replace_substring_regex(each, r"\.0$", "") for each in cells]
+        # As numbers, HH, HHMM and HHMMSS lose their leading zeros.
+        digits = (
+            6
+            if has(cells[1], r"^\d{5,6}$").any()
+            else 4
+            if has(cells[1], r"^\d{3,4}$").any()
+            else 2
+        )
+        padded = pc.utf8_rpad(pc.utf8_lpad(cells[1], digits, "0"), 6, "0")
+        clock = pc.if_else(has(cells[1], r"^\d+$"), padded, cells[1])
+        clock = pc.replace_substring_regex(clock, r"^(\d\d?)\.?(\d\d)(?:\.?(\d\d))?$", r"\1:\2:\3")
+        return pc.utf8_trim_whitespace(pc.binary_join_element_wise(cells[0], clock, " "))
     year, month, day, *clock_parts = (pc.utf8_lpad(each, 2, "0") for each in cells)
     time = pc.binary_join_element_wise(*[*clock_parts, "00", "00", "00"][:3], ":")
     return pc.binary_join_element_wise(year, "-", month, "-", day, " ", time, "")
-
-
-def _hour_column(rows: Rows, names: Sequence[str]) -> list[str]:
-    for name in names:
-        if folded(name) in ("hour", "hr"):
-            hours = pc.match_substring_regex(trimmed(rows.column(name)[:_CELLS_SAMPLED]), _HOUR)
-            return [name] if pc.all(hours).as_py() else []
-    return []
-
-
-def _has_no_time_name(name: str) -> bool:
-    return not _TIME_NAME.fullmatch(unnumbered(name))
-
-
-def _content(cells: Cells) -> str | None:
-    texts = filter(None, trimmed(cells[:_CELLS_SAMPLED]).to_pylist())
-    kinds = Counter(map(_kind, texts))
-    if kinds["date"] and kinds["date or clock"]:
-        kinds["date"] += kinds.pop("date or clock")
-    if kinds["moment"]:
-        kinds["moment"] += kinds.pop("date", 0)  # Spreadsheets leave out the time at midnight.
-    return max(kinds, key=kinds.__getitem__, default=None)
-
-
-def _kind(text: str) -> str | None:
-    if kind := number_kind(text):
-        return None if kind == "elapsed" else "number"
-    if parts := spelling(text):
-        return "moment" if parts[1] else "date or clock" if clock(text) else "date"
-    return "clock" if clock(text) else None

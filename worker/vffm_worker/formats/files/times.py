@@ -1,251 +1,232 @@
-"""Cells become times. The whole column settles how they are spelt."""
+"""Cells become times. The whole column settles how they are spelt.
+
+Each cell is split into a clock time and the text around it. That text repeats all day, so it is
+parsed once, when the whole column is known.
+"""
 
 import re
 from collections import Counter
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import pairwise
-from typing import Literal
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from vffm_worker.errors import UsageError
-from vffm_worker.formats.files.dates import DAY, HOUR, SECOND, Clock, Day, midnight, spelling
-from vffm_worker.formats.files.options import DateOrder, FileOptions
-from vffm_worker.formats.files.rows import Cells, quote
+from vffm_worker.formats.files import dates
+from vffm_worker.formats.files.dates import DAY, HOUR, SECOND, Day
+from vffm_worker.formats.files.rows import (
+    Cells,
+    DateOrder,
+    FileOptions,
+    Notes,
+    distinct,
+    has,
+    quote,
+)
 from vffm_worker.formats.rejects import BadSampleError
 from vffm_worker.formats.samples import NO_TIME, Ints
-from vffm_worker.formats.timestamps import microseconds
+from vffm_worker.formats.timestamps import alike_microseconds, microseconds
 
-NumberKind = Literal["unix", "elapsed", "spreadsheet", "compact"]
-
-_NUMBER = re.compile(r"\d{1,20}([.,]\d{0,20})?([eE]\+?\d\d?)?", re.ASCII)
-_COMPACT = re.compile(r"((?:19|20)\d\d)(0\d|1[0-2])([0-3]\d)(?:[T_ ]?(\d\d)(\d\d)(\d\d)?Z?)?")
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
-_SPREADSHEET_EPOCH = 25_569
-_SPREADSHEET_DAYS = (32_874, 73_051)  # 1990 to 2100
-_EARLIEST, _LATEST = -30_610_224_000 * SECOND, 253_402_300_799 * SECOND  # The years 1000 and 9999
-
-
-def number_kind(text: str) -> NumberKind | None:
-    """What a number most likely is, as a time."""
-    if _COMPACT.fullmatch(text):
-        return "compact"
-    if not _NUMBER.fullmatch(text):
-        return None
-    value = float(text.replace(",", "."))
-    if _SPREADSHEET_DAYS[0] <= value < _SPREADSHEET_DAYS[1]:
-        return "spreadsheet"
-    return "unix" if value >= 1e8 else "elapsed"
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
+_LOCAL, _UTC, _SMALL, _EMPTY, _WRONG = (
+    ("1970-1-1", ""),
+    ("1970-1-1", "z"),
+    ("0", ""),
+    ("", ""),
+    ("?", ""),
+)
+"""Stand for the text around a time that was read whole, a small number, nothing, and no time."""
+_SPREADSHEET_EPOCH, _SPREADSHEET_DAYS = 25_569, np.arange(32_874, 73_051)  # 1970; 1990 to 2100
+_FINE = 1e10
+"""Small numbers are kept as whole multiples of its inverse, until their meaning is known."""
+_EARLIEST, _LATEST = -30_610_224_000 * SECOND, 253_402_214_400 * SECOND  # The years 1000 and 9999
 
 
-@dataclass(frozen=True, slots=True)
-class TimeSpelling:
-    pattern: str | None = None
-    order: DateOrder = "day-first"
-    numbers: NumberKind = "unix"
-    zone: ZoneInfo | None = None
-    """Of times that do not give their offset; None for UTC."""
+class Times:
+    def __init__(self, options: FileOptions, zone: tzinfo | None) -> None:
+        self._options, self._zone = options, zone
+        self._around: dict[tuple[str, str, tzinfo | None], int] = {}
+        self._examples: dict[int, str] = {}
+        self._codes: list[np.ndarray] = []
+        self._clocks: list[Ints] = []
 
-    def read(self, cells: Cells) -> Ints:
-        """Microseconds since the epoch, or NO_TIME where a cell is not a time."""
-        times = None if self.pattern or self.zone else _iso(cells)
-        if times is None:
-            coded = cells.dictionary_encode()
-            distinct = [self._read_one(text) for text in coded.dictionary.to_pylist()]
-            kept = [t if t is not None and abs(t) <= _LATEST else NO_TIME for t in distinct]
-            times = np.array(kept, np.int64)[coded.indices.to_numpy()]
-        return np.where((times >= _EARLIEST) & (times <= _LATEST), times, NO_TIME)
-
-    def _read_one(self, text: str) -> int | None:
-        if self.pattern:
-            try:
-                moment = datetime.strptime(text, self.pattern)
-            except (ValueError, re.error):
-                return None
-            return (
-                moment.replace(tzinfo=moment.tzinfo or self.zone or UTC) - _EPOCH
-            ) // _MICROSECOND
-        if self.numbers == "compact" and (match := _COMPACT.fullmatch(text)):
-            text = "{}-{}-{} {}:{}:{}".format(*match.groups("00")) + "Z" * text.endswith("Z")
-        if _NUMBER.fullmatch(text):
-            return self._read_number(int(text) if text.isdigit() else float(text.replace(",", ".")))
-        if (parts := spelling(text)) is None or (start := midnight(parts[0], self.order)) is None:
-            return None
-        local, ahead, zone_name = parts[1] or Clock(0)
-        return (
-            self._from_local(start + local, zone_name) if ahead is None else start + local - ahead
-        )
-
-    def _from_local(self, time: int, zone_name: str | None = None) -> int | None:
-        """An hour that comes twice is taken as the first, unless the zone's name tells."""
-        if self.zone is None or not _EARLIEST <= time <= _LATEST:
-            return None if zone_name else time
-        wall = _EPOCH + time * _MICROSECOND
-        for moment in (wall.replace(tzinfo=self.zone, fold=fold) for fold in (0, 1)):
-            if zone_name in (None, str(moment.tzname()).lower()):
-                return (moment - _EPOCH) // _MICROSECOND
-        return None
-
-    def _read_number(self, value: float) -> int | None:
-        if self.numbers == "spreadsheet":
-            # A fraction of a day, as it is saved, is not exact to the microsecond.
-            return self._from_local(round((value - _SPREADSHEET_EPOCH) * 86_400_000) * 1000)
-        if self.numbers == "compact" or (self.numbers == "unix" and value < 10**8):
-            return None
-        try:
-            return microseconds(value)
-        except BadSampleError:
-            return None
-
-
-class TimeCensus:
-    """How a time column is spelt, over the whole file."""
-
-    def __init__(self, name: str, options: FileOptions) -> None:
-        self._name, self._options = name, options
-        self._zone = _zone(options.timezone)
-        self._zone_names: Counter[str] = Counter()
-        self._dates = self._unreadable = 0
-        self._example = ""
-        self._numbers: Counter[NumberKind] = Counter()
-        self._doubtful: Counter[Day] = Counter()
-        self._examples: dict[Day, str] = {}
-        self._earliest_clock, self._latest_clock = DAY, 0
-        self._ends: list[Cells] = []
-        """The first chunk and the last."""
-
-    def add(self, cells: Cells) -> None:
-        if not len(cells):
-            return
-        self._ends = [*self._ends[:1], cells]
+    def add(self, cells: Cells, stated: tzinfo | None) -> None:
+        """`stated` is the zone that the table's header names."""
         if pattern := self._options.time_format:
-            unreadable = TimeSpelling(pattern).read(cells) == NO_TIME
-            self._dates += int(np.count_nonzero(~unreadable))
-            for text in cells.filter(unreadable).to_pylist():
-                self._count_unreadable(text)
-        elif _iso(cells) is not None:
-            self._dates += len(cells)
+            texts, index = distinct(cells)
+            around, clocks = zip(*(_formatted(text, pattern) for (text,) in texts), strict=True)
+            found = list(around), index, np.array(clocks)[index]
         else:
-            texts, counts = cells.value_counts().flatten()
-            for text, count in zip(texts.to_pylist(), counts.to_pylist(), strict=True):
-                self._count(text, count)
+            found = _iso(cells) or _split(cells)
+        keys, (used, firsts) = found[0], np.unique(found[1], return_index=True)
+        codes = np.zeros(len(keys), np.int32)
+        for at, first in zip(used.tolist(), firsts.tolist(), strict=True):
+            key = (keys[at][0], keys[at][1], stated or self._zone)
+            codes[at] = self._around.setdefault(key, len(self._around))
+            self._examples.setdefault(int(codes[at]), cells[first].as_py())
+        self._codes.append(codes[found[1]])
+        self._clocks.append(found[2])
 
-    def settle(self, notes: list[str]) -> TimeSpelling | None:
-        """How to read the column, or None if it is empty."""
-        readable = self._dates + self._numbers.total()
-        if self._unreadable > readable:
+    def settle(self, name: str, series: Ints, notes: Notes) -> Ints | None:
+        """Microseconds for each row, or NO_TIME; None if the column is empty."""
+        codes, clocks = np.concatenate(self._codes), np.concatenate(self._clocks)
+        self._codes, self._clocks, keys = [], [], list(self._around)
+        counts = np.bincount(codes)
+        days = [dates.day_around(before, after) for before, after, _ in keys]
+        filled = sum(n for key, n in zip(keys, counts, strict=True) if key[:2] != _EMPTY)
+        small = np.array([key[:2] == _SMALL for key in keys])
+        if 2 * counts[small].sum() > filled:
+            values = clocks[rows := small[codes]] / _FINE
+            if spreadsheet := np.isin(values // 1, _SPREADSHEET_DAYS).mean() >= 0.99:
+                notes[f"The numbers in {name} are read as a spreadsheet's day numbers."] = None
+                values = np.round((values - _SPREADSHEET_EPOCH) * 86_400, 3)
+            clocks[rows] = np.rint(values * SECOND)
+            epoch = dates.day_around(*(_LOCAL if spreadsheet else _UTC))
+            days = [epoch if is_small else day for day, is_small in zip(days, small, strict=True)]
+        wrong = [at for at, day in enumerate(days) if day is None and keys[at][:2] != _EMPTY]
+        if 2 * counts[wrong].sum() > filled:
             raise UsageError(
-                f"{self._name} holds {quote(self._example)}, which was not understood as a time. "
-                "Give its spelling, as in --time-format '%d.%m.%Y %H:%M', or pass --time ''"
+                f"{name} holds {quote(self._examples[wrong[0]])}, which was not understood as a "
+                "time. Give its spelling, as in --time-format '%d.%m.%Y %H:%M', or pass --time ''"
             )
-        if self._zone is None and 2 * self._zone_names.total() > readable:
-            raise UsageError(
-                f"{self._name} names its zone {quote(self._zone_names.most_common(1)[0][0])}, and "
-                "such names are not unique. Give the zone, as in --timezone Europe/Paris"
-            )
-        if not readable:
-            return None
-        order = self._options.date_order or self._order(notes)
-        return TimeSpelling(self._options.time_format, order, self._number_kind(notes), self._zone)
+        order = self._options.date_order or self._order(name, days, counts, clocks, notes)
+        starts, zones = np.full(len(keys), NO_TIME), [key[2] for key in keys]
+        for at, day in enumerate(days):
+            if day and (start := day.midnight(order)) is not None:
+                if (ahead := day.ahead) is None and day.zone_name:
+                    ahead = _ahead(day.zone_name, zones[at], start)
+                    if ahead is None and re.fullmatch("[a-z]{1,3}[sd]?t", day.zone_name):
+                        raise dates.unclear_zone(name, day.zone_name)
+                if ahead is not None or not day.zone_name:
+                    starts[at], zones[at] = (
+                        start - (ahead or 0),
+                        zones[at] if ahead is None else None,
+                    )
+        times = starts[codes] + clocks
+        times[(starts[codes] == NO_TIME) | (times < _EARLIEST) | (times > _LATEST)] = NO_TIME
+        for zone in filter(None, set(zones)):
+            rows = np.array([each == zone for each in zones])[codes] & (times != NO_TIME)
+            times[rows] = _from_local(times[rows], series[rows], zone)
+        return times if filled else None
 
-    def newest_first(self, spelt: TimeSpelling) -> bool:
-        """Whether time runs backwards, but for a few steps such as from one stream to the next."""
-        times = spelt.read(pa.concat_arrays(self._ends))
-        steps = np.diff(times[times != NO_TIME])
-        return bool(np.count_nonzero(steps < 0) > 4 * np.count_nonzero(steps > 0))
-
-    def _count(self, text: str, count: int) -> None:
-        if kind := number_kind(text):
-            self._numbers[kind] += count
-        elif parts := spelling(text):
-            self._dates += count
-            day, clock = parts
-            if len(day.orders) > 1:
-                self._doubtful[day] += count
-                self._examples.setdefault(day, text)
-            if clock:
-                if clock.zone_name:
-                    self._zone_names[clock.zone_name.upper()] += count
-                self._earliest_clock = min(self._earliest_clock, clock.local)
-                self._latest_clock = max(self._latest_clock, clock.local)
-        else:
-            self._count_unreadable(text, count)
-
-    def _count_unreadable(self, text: str, count: int = 1) -> None:
-        if text.strip():
-            self._unreadable += count
-            self._example = self._example or text
-
-    def _number_kind(self, notes: list[str]) -> NumberKind:
-        total = self._numbers.total()
-        if total <= self._dates:
-            return "unix"
-        if self._numbers["compact"] >= 0.99 * total:
-            return "compact"
-        if self._numbers["spreadsheet"] >= 0.99 * total:
-            notes.append(f"The numbers in {self._name} are read as a spreadsheet's day numbers.")
-            return "spreadsheet"
-        return "unix" if 2 * self._numbers["unix"] > total else "elapsed"
-
-    def _order(self, notes: list[str]) -> DateOrder:
-        days = self._doubtful
-        if not days:
+    def _order(
+        self, name: str, days: list[Day | None], counts: Ints, clocks: Ints, notes: Notes
+    ) -> DateOrder:
+        doubtful = {at: day for at, day in enumerate(days) if day and len(day.orders) > 1}
+        if not doubtful:
             return "day-first"
-        readings = {
-            order: [midnight(day, order) for day in days]
-            for order in days.most_common(1)[0][0].orders
-        }
+        orders = doubtful[max(doubtful, key=counts.__getitem__)].orders
+        readings = {o: {at: day.midnight(o) for at, day in doubtful.items()} for o in orders}
         failures = {
-            order: sum(n for n, start in zip(days.values(), starts, strict=True) if start is None)
-            for order, starts in readings.items()
+            o: counts[[at for at, t in readings[o].items() if t is None]].sum() for o in orders
         }
         # A few slips of the pen do not outweigh a column, but two spellings mixed are refused.
         best = min(failures.values())
-        possible = [order for order in readings if failures[order] <= 10 * best]
-        if all(readings[order] == readings[possible[0]] for order in possible):
+        possible = [order for order in orders if failures[order] <= 10 * best]
+        differing = [at for at in doubtful if len({readings[o][at] for o in possible}) > 1]
+        if not differing:
             return possible[0]
-        if not best:
-            if all(day.dotted for day in days):
-                notes.append("Dates are read day-first, as dates with dots are written.")
-                return "day-first"
-            if len(unbroken := [o for o in possible if self._runs_on(readings[o])]) == 1:
-                notes.append(
-                    f"Dates are read {unbroken[0]}: only so does each day follow the last."
-                )
-                return unbroken[0]
-        example = next(
-            self._examples[day] for day in days if len({midnight(day, o) for o in possible}) > 1
-        )
+        if not best and all(day.dotted for day in doubtful.values()):
+            notes["Dates are read day-first, as dates with dots are written."] = None
+            return "day-first"
+        unbroken = [order for order in possible if _runs_on({*readings[order].values()})]
+        if not best and len(unbroken) == 1 and np.ptp(clocks) >= 18 * HOUR:
+            notes[f"Dates are read {unbroken[0]}: only so does each day follow the last."] = None
+            return unbroken[0]
         raise UsageError(
-            f"{self._name} holds dates such as {quote(example)}, and the column does not settle "
-            f"their order. Pass {' or '.join(f'--date-order {order}' for order in possible)}"
+            f"{name} holds dates such as {quote(self._examples[differing[0]])}, and the column "
+            f"does not settle their order. Pass --date-order {' or --date-order '.join(possible)}"
         )
 
-    def _runs_on(self, starts: list[int | None]) -> bool:
-        """Whether readings go round the clock, and mostly from one day into the next."""
-        steps = [b - a for a, b in pairwise(sorted({s for s in starts if s is not None}))]
-        round_the_clock = self._latest_clock - self._earliest_clock >= 18 * HOUR
-        return round_the_clock and 2 * steps.count(DAY) > len(steps)
+
+def _runs_on(starts: set[int | None]) -> bool:
+    steps = [b - a for a, b in pairwise(sorted(filter(None, starts)))]
+    return 2 * steps.count(DAY) > len(steps)
 
 
-def _zone(name: str | None) -> ZoneInfo | None:
-    try:
-        return None if name is None else ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise UsageError(f"--timezone takes a name such as Europe/Paris, not {name!r}") from None
+_Split = tuple[list[tuple[str, ...]], Ints, Ints]
+"""The distinct texts around the clock times, each row's index into them, and its clock time."""
 
 
-def _iso(cells: Cells) -> Ints | None:
-    """The usual case, all at once."""
-    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
-        try:
-            cells[:32].cast(kind)  # A cast is slow to fail, so try a few first.
-            times: Ints = cells.cast(kind).cast(pa.int64()).to_numpy()
-        except pa.ArrowInvalid:
-            continue
-        return times
+def _iso(cells: Cells) -> _Split | None:
+    """The usual case, without any pattern matching."""
+    for around, zone in ((_LOCAL, None), (_UTC, "UTC")):
+        with suppress(pa.ArrowInvalid):
+            cells[:32].cast(pa.timestamp("us", zone))  # A cast is slow to fail, so try a few first.
+            times = cells.cast(pa.timestamp("us", zone)).cast(pa.int64()).to_numpy()
+            return [around], np.zeros(len(cells), np.int64), times
     return None
+
+
+def _split(cells: Cells) -> _Split:
+    cells = pc.replace_substring(pc.utf8_lower(cells), "\N{NARROW NO-BREAK SPACE}", " ")
+    for pattern, replacement in dates.RESPELLINGS:
+        cells = pc.replace_substring_regex(cells, pattern, replacement)
+    # Some Unix times look like compact dates, but not a whole column of them.
+    compact, number = has(cells, dates.COMPACT), has(cells, r"^\d{1,19}([.,]\d*)?(e\+?\d\d?)?$")
+    if (compact & ~number).any() or compact.sum() > 0.9 * number.sum():
+        cells = pc.replace_substring_regex(cells, dates.COMPACT, r"\1-\2-\3 \4:\5:\6.\7\8")
+        cells = pc.replace_substring(pc.replace_substring(cells, " ::", " 00::"), "::", ":00:")
+        number &= ~compact
+    before, *clock, half, after = pc.extract_regex(cells, dates.CLOCK).flatten()
+    clock[3] = pc.utf8_slice_codeunits(pc.utf8_rpad(clock[3], 6, "0"), 0, 6)
+    hour, minute, second, fraction = (
+        pc.utf8_lpad(each.fill_null(""), 1, "0").cast(pa.int64()).to_numpy() for each in clock
+    )
+    halved, late = has(half, "."), has(half, "p")
+    clocks = np.where(halved, hour % 12 + 12 * late, hour) * HOUR + (minute * 60 + second) * SECOND
+    around, index = distinct(pc.coalesce(before, cells).cast(pa.string()), after.fill_null(""))
+    index[(minute > 59) | (second > 60) | (clocks > DAY) | (halved & (hour > 12))] = len(around)
+    clocks += fraction
+    if number.any():
+        numbers = pc.replace_substring(cells.filter(number), ",", ".")
+        small = (values := numbers.cast(pa.float64()).to_numpy()) < 1e8
+        clocks[number] = np.where(
+            small, np.rint(values * small * _FINE).astype(int), _unix(numbers)
+        )
+        index[number] = len(around) + np.where(small, 1, 2 * (clocks[number] != NO_TIME))
+    return [*around, _WRONG, _SMALL, _UTC], index, clocks
+
+
+def _unix(numbers: Cells) -> Ints:
+    values = [int(text) if text.isdigit() else float(text) for text in numbers.to_pylist()]
+    if (times := alike_microseconds(values)) is None:
+        times = np.full(len(values), NO_TIME)
+        for row, value in enumerate(values):
+            with suppress(BadSampleError):
+                times[row] = microseconds(value)
+    return times
+
+
+def _formatted(text: str, pattern: str) -> tuple[tuple[str, str], int]:
+    try:
+        moment = datetime.strptime(text, pattern)
+    except (ValueError, re.error):
+        return _WRONG if text else _EMPTY, 0
+    return _UTC if moment.tzinfo else _LOCAL, microseconds(moment, UTC)
+
+
+def _ahead(zone_name: str, zone: tzinfo | None, midnight: int) -> int | None:
+    """What a short name such as CST means in the given zone on that day, or else everywhere."""
+    for moment in (_EPOCH + (midnight + clock) * _MICROSECOND for clock in (0, DAY - 1)):
+        if zone and str(zone.tzname(moment)).lower() == zone_name:
+            return (zone.utcoffset(moment) or timedelta()) // _MICROSECOND
+    return dates.ahead_of(zone_name)
+
+
+def _from_local(local: Ints, series: Ints, zone: tzinfo) -> Ints:
+    """When summer time ends, an hour comes twice: a series is in the second once it steps back."""
+    quarters, index = np.unique(local // (HOUR // 4), return_inverse=True)
+    walls = [_EPOCH + timedelta(minutes=15 * quarter) for quarter in quarters.tolist()]
+    aheads = ([zone.utcoffset(wall.replace(fold=fold)) for wall in walls] for fold in (0, 1))
+    times, later = (local - np.array(a, "timedelta64[us]").astype(np.int64)[index] for a in aheads)
+    rows, steps, last = np.flatnonzero(later > times), np.diff(local), Counter[int]()
+    hourly = not (local[rows] % HOUR).any()
+    for row in rows[:: -1 if (steps < 0).sum() > (steps > 0).sum() else 1].tolist():
+        if times[row] < last[series[row]] + hourly <= later[row]:
+            times[row] = later[row]
+        last[series[row]] = times[row]
+    return times

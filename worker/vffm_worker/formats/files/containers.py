@@ -1,0 +1,73 @@
+"""Pipes, compressed files, archives and workbooks become plain files in a temporary folder."""
+
+import csv
+import lzma
+import zipfile
+import zlib
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import IO
+
+import pyarrow as pa
+
+from vffm_worker.errors import UsageError
+
+_CODECS = {b"\x1f\x8b\x08": "gzip", b"BZh": "bz2", b"(\xb5/": "zstd", b'\x04"M': "lz4"}
+_OF_WORKBOOKS = {"[Content_Types].xml", "content.xml"}
+_MOST_GROWTH, _ALWAYS_ALLOWED = 200, 64 << 20
+_DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+
+
+def unpacked(path: Path, folder: Path) -> dict[str, Path]:
+    """The plain files, each by its sheet's or member's name."""
+    if not path.is_file():
+        path = _copy(path.open("rb"), folder, float("inf"))
+    with path.open("rb") as file:
+        magic = file.read(3)
+    room = max(_MOST_GROWTH * path.stat().st_size, _ALWAYS_ALLOWED)
+    try:
+        if magic in _CODECS:
+            return {"": _copy(pa.input_stream(path.open("rb"), _CODECS[magic]), folder, room)}
+        if magic == b"\xfd7z":
+            return {"": _copy(lzma.LZMAFile(path), folder, room)}
+        if magic != b"PK\x03":
+            return _sheets(path, folder) if magic == b"\xd0\xcf\x11" else {"": path}
+        with zipfile.ZipFile(path) as archive:
+            _check_size(sum(member.file_size for member in archive.filelist), room)
+            if _OF_WORKBOOKS.intersection(archive.namelist()):
+                return _sheets(path, folder)
+            names = (n for n in archive.namelist() if n[-1] != "/" and Path(n).name[:1] != ".")
+            return {n: _copy(archive.open(n), folder, room) for n in sorted(names)}
+    except _DAMAGE as error:
+        raise UsageError(f"it cannot be unpacked: {error}") from None
+
+
+def _copy(source: IO[bytes] | lzma.LZMAFile, folder: Path, room: float) -> Path:
+    with source, NamedTemporaryFile(dir=folder, delete=False) as copy:
+        while copy.write(source.read(1 << 20)):
+            _check_size(copy.tell(), room)
+    return Path(copy.name)
+
+
+def _check_size(size: int, room: float) -> None:
+    if size > room:
+        raise UsageError(f"it unpacks to over {_MOST_GROWTH} times its size; unpack it first")
+
+
+def _sheets(path: Path, folder: Path) -> dict[str, Path]:
+    """Each as CSV, so that its titles, totals and text are read as any table's are."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    sheets = {}
+    try:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            for number, name in enumerate(book.sheet_names):
+                sheets[name] = folder / f"sheet {number}"
+                with sheets[name].open("w", encoding="utf-8-sig", newline="") as copy:
+                    csv.writer(copy).writerows(
+                        [repr(c).removesuffix(".0") if type(c) is float else c for c in row]
+                        for row in book.get_sheet_by_name(name, load_merged_cells=False).to_python()
+                    )
+    except CalamineError as error:
+        raise UsageError(f"it is not a readable workbook: {error}") from None
+    return sheets
