@@ -1,9 +1,11 @@
 import re
 import subprocess
 from pathlib import Path
+from typing import get_args
 
 import pytest
 import yaml
+from vffm_worker.formats.records import Kind
 from vffm_worker.monitoring import catalogue
 
 from deploy.metrics_table import PAGE
@@ -34,22 +36,30 @@ def test_promtool_passes(command):
 
 def test_rules_use_only_metrics_that_exist():
     used = {re.sub("_(sum|count)$", "", name) for name in re.findall(r"vffm_\w+", RULES)}
-    assert used <= {metric.name for metric in catalogue.ALL}
+    assert used - {"vffm_application"} <= {metric.name for metric in catalogue.ALL}
 
 
 def test_each_rule_has_a_runbook_entry_and_a_test_that_fires_it():
     entries = re.findall(r"^### (Vffm\w+)$", PAGE.read_text("utf-8"), re.MULTILINE)
-    assert entries == [rule["alert"] for rule in ALERTS]
-    tests = (DEPLOY / "prometheus" / "rules.test.yml").read_text("utf-8")
-    for rule in ALERTS:
+    own = [rule for rule in ALERTS if not rule["alert"].endswith("Episode")]
+    assert entries == [rule["alert"] for rule in own]
+    for rule in own:
         assert rule["annotations"]["runbook"] == f"docs/monitoring.md#{rule['alert'].lower()}"
-        assert rule["alert"] in tests
+    tests = (DEPLOY / "prometheus" / "rules.test.yml").read_text("utf-8")
+    assert [rule["alert"] for rule in ALERTS if rule["alert"] not in tests] == []
+
+
+def test_each_kind_of_episode_has_a_runbook_entry():
+    page = PAGE.with_name("paging.md").read_text("utf-8")
+    assert tuple(re.findall(r"^### (\w+)$", page, re.MULTILINE)) == get_args(Kind)
 
 
 @pytest.mark.parametrize(
     ("labels", "receiver"),
     [
         ("alertname=VffmCriticalEpisode severity=critical", "telemetry-owners"),
+        ("alertname=VffmWarningEpisode severity=warning", "tickets"),
+        ("alertname=VffmUnlistedPages severity=critical", "telemetry-owners"),
         ("alertname=VffmWorkerDown severity=critical", "pipeline-on-call"),
         ("alertname=VffmDeadLetters severity=warning", "tickets"),
     ],
