@@ -10,7 +10,7 @@ from vffm_worker.formats.samples import Sample, Samples
 from vffm_worker.pipeline import Outcome, Partition, Policy
 
 START = 1_772_442_000
-_POSITION = ("id", "episode", "partition", "offset")
+_POSITION = ("id", "episode", "incident", "labels", "partition", "offset")
 
 
 def telemetry(streams=6, steps=400, seed=0):
@@ -60,7 +60,7 @@ def undisturbed(pairs, policy=None):
 
 
 def by_stream(records):
-    """Each stream's records in order, without the fields that depend on the partitioning."""
+    """Each stream's records in order, without the fields that depend on how they were sent."""
     grouped = defaultdict(list)
     for record in records:
         grouped[record["stream"]].append({k: v for k, v in record.items() if k not in _POSITION})

@@ -12,19 +12,6 @@ def one_offs(count, start=0):
     return [Sample(f"junk-{i}", 0, 10_000 + i, 0, 1.0) for i in range(start, start + count)]
 
 
-def test_one_off_keys_give_way_to_each_other_and_not_to_other_streams():
-    stored = StoredPartition(capacity=Capacity(streams=50))
-    stored.process(rows(telemetry(streams=3, steps=250)))
-    stored.process([Sample("young", 0, i, 0, 1.0) for i in range(5)])
-    for start in range(0, 20_000, 2000):
-        stored.process(one_offs(2000, start))
-    stored.restart()
-    assert len(stored.streams) <= 50
-    assert {"pump-0", "pump-1", "pump-2", "young"} <= stored.streams.slot_of.keys()
-    assert not stored.rejects
-    assert len(stored.log) < 100
-
-
 def test_a_partition_full_of_finished_models_refuses_new_streams():
     stored = StoredPartition(capacity=Capacity(streams=3))
     stored.process(rows(telemetry(streams=3, steps=250)))
@@ -38,14 +25,6 @@ def test_memory_is_bounded_whatever_the_number_of_streams_allowed():
     wide = {f"f{i}": 1.0 for i in range(limits.FEATURES)}
     stored.process([Sample(f"wide-{i}", 0, i, 0, 1.0, wide) for i in range(200)])
     assert 0 < stored.streams.nbytes < 3_000_000
-
-
-def test_ever_new_feature_names_stop_at_the_limit_and_the_stream_goes_on():
-    stored = StoredPartition()
-    stored.process([Sample("s", 0, i, 0, 1.0, {f"f{i}": 1.0}) for i in range(limits.FEATURES + 5)])
-    assert [reject.reason for reject in stored.rejects] == ["too_many_features"] * 5
-    stored.process([Sample("s", 0, 999, 0, 1.0, {"f0": 2.0})])
-    assert stored.predictions[-1]["offset"] == 999
 
 
 def test_names_and_arrays_do_not_mix_but_absent_features_fit_both():

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 from vffm_model import AlertRule
-from vffm_worker.pipeline import Outcome, Policy
+from vffm_worker.pipeline import Outcome, Policy, Selector
 
 from tests.pipeline.stored_partition import StoredPartition
 from tests.telemetry import rows, telemetry, undisturbed
@@ -57,7 +57,7 @@ def test_a_change_has_the_direction_of_its_step(step, direction):
 def test_a_pattern_changes_the_alerts_of_its_streams_alone_and_no_prediction():
     pairs = telemetry(streams=3)
     predictions, alerts = undisturbed(pairs)
-    quiet = Policy(overrides=(("*-1", AlertRule(min_deviation=1e9)),))
+    quiet = Policy(overrides=((Selector("*-1"), AlertRule(min_deviation=1e9)),))
     quiet_predictions, quiet_alerts = undisturbed(pairs, quiet)
     assert quiet_predictions == predictions
     assert quiet_alerts == [alert for alert in alerts if alert["stream"] != "pump-1"] != alerts

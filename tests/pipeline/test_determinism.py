@@ -70,10 +70,13 @@ cut_points = st.lists(st.integers(1, 1300), max_size=30)
 @cache
 def in_one_batch():
     whole = StoredPartition(capacity=SMALL)
-    outcome = whole.process(everything())
+    whole.process(everything())
     assert whole.alerts
-    assert outcome.evicted
-    assert {reject.reason for reject in whole.rejects} == {"feature_shape", "unknown_id"}
+    assert {reject.reason for reject in whole.rejects} == {
+        "feature_shape",
+        "unknown_id",
+        "too_many_streams",
+    }
     return whole
 
 

@@ -1,6 +1,6 @@
 from vffm_model import AlertRule
 from vffm_worker.formats.samples import Sample, Samples
-from vffm_worker.pipeline import Outcome, Partition, Policy
+from vffm_worker.pipeline import Outcome, Partition, Policy, Selector
 
 from tests.pipeline.stored_partition import StoredPartition
 from tests.telemetry import published
@@ -60,7 +60,9 @@ def test_a_stream_that_uploads_in_bursts_is_silent_only_once():
 
 
 def test_min_duration_delays_silence_for_the_streams_that_match():
-    stored = StoredPartition(Policy(overrides=(("slow-*", AlertRule(min_duration=2 * HOUR)),)))
+    stored = StoredPartition(
+        Policy(overrides=((Selector("slow-*"), AlertRule(min_duration=2 * HOUR)),))
+    )
     stored.process(regular("slow-1") + regular("fast"))
     stored.listen(HOUR)
     assert silences(stored.alerts) == [("fast", "firing")]

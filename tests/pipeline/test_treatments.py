@@ -8,7 +8,7 @@ from vffm_model import Bank
 from vffm_worker.formats import limits
 from vffm_worker.formats.wire import Decoder, InputSettings
 from vffm_worker.pipeline import Capacity, Outcome
-from vffm_worker.pipeline.questions import WAITING_BYTES
+from vffm_worker.pipeline.late_labels import WAITING_BYTES
 
 from tests.formats.wire import producers as p
 from tests.formats.wire.records import SECONDS, record
@@ -37,7 +37,7 @@ class Topic(StoredPartition):
         return [prediction[name] for prediction in self.predictions]
 
     def waiting(self, stream="p17"):
-        return list(self.streams.at[self.streams.slot_of[stream]].questions)
+        return list(self.streams.at[self.streams.slot_of[stream]].waiting)
 
 
 @pytest.fixture
@@ -45,10 +45,10 @@ def seen(monkeypatch):
     """The features and the seconds since SECONDS that the models are given, a pair a sample."""
     pairs, step = [], Bank.step
 
-    def watched(bank, slots, features, targets, times, issued):
+    def watched(bank, slots, features, targets, times, issued, **more):
         for row, time in zip(features.tolist(), times.tolist(), strict=True):
             pairs.append(([None if isnan(x) else x for x in row], time - SECONDS))
-        return step(bank, slots, features, targets, times, issued)
+        return step(bank, slots, features, targets, times, issued, **more)
 
     monkeypatch.setattr(Bank, "step", watched)
     return pairs
@@ -83,7 +83,7 @@ class TestCounters:
         [
             ([(0, 100), (10, 150), (30, 150), (35, 160)], [None, 5, 0, 2]),
             ([(0, 100), (10, 3), (20, 13)], [None, None, 1]),
-            ([(0, 100), (10, "NaN"), (20, 140)], [None, None, 2]),
+            ([(0, 100), (10, "NaN"), (20, 140)], [None, 2]),
             ([(0, 100), (10, 110), (10, 110), (20, 130)], [None, 1, None, 2]),
             ([(0, 100), (20, 120), (10, 110), (30, 130)], [None, 1, None, 1]),
             ([(0, 100), (40_000, 100), (10, 110), (20, 120)], [None, 0, None, 1]),
@@ -182,8 +182,7 @@ class TestJoins:
         topic = Topic(**JOIN, stream="unit")
         topic.send(p.prometheus("flow", 1, unit="a", pod=str(i)) for i in range(200))
         [stream] = topic.streams.at.values()
-        assert len(stream.latest) == limits.FEATURES
-        assert {reject.reason for reject in topic.rejects} == {"too_many_features"}
+        assert (len(stream.features), topic.rejects) == (limits.FEATURES, [])
 
 
 def joined_pump(count):
@@ -222,7 +221,7 @@ class TestLateLabels:
         topic = Topic(counters="n")
         values = [sample(0, 1, n=0), sample(10, name="a", n=20), sample(15, 1, "a", n=99, new=5)]
         topic.send([*values, sample(20, 1, n=50)])
-        assert seen[1:] == [([2], 10), ([2, None], 10), ([3, None], 20)]
+        assert seen[1:] == [([2, None], 10), ([2, None], 10), ([3, None], 20)]
         assert topic.predictions[2]["timestamp"] == "2026-03-02T09:00:15Z"
 
     def test_a_repeated_question_replaces_the_first(self, seen):
@@ -299,4 +298,4 @@ def test_results_depend_neither_on_batches_nor_on_restarts(settings, values):
     assert whole.predictions[-1]["status"] == "ready"
     assert pieces.predictions == whole.predictions
     assert (pieces.alerts, pieces.rejects) == (whole.alerts, whole.rejects)
-    assert pieces.streams.question_bytes == whole.streams.question_bytes
+    assert pieces.streams.waiting_bytes == whole.streams.waiting_bytes

@@ -80,7 +80,6 @@ def test_state_from_a_newer_format_is_refused(half_way):
     [
         (Policy(Parameters.of(nodes=7)), r"model\.nodes was \d+ and is now 7"),
         (Policy(Parameters.of("paper")), r"^model\.profile was 'adaptive' and is now 'paper'$"),
-        (Policy(meaning={"target": "flow"}), r"input\.target was None and is now 'flow'"),
     ],
 )
 def test_settings_that_change_the_shape_are_refused_by_name(half_way, policy, named):
@@ -115,11 +114,11 @@ def test_mutated_records_give_clean_errors_only(half_way, resealed):
     rng = random.Random(5)
     for _ in range(300):
         key = rng.choice(sorted(half_way))
-        data = bytearray(unseal(half_way[key]) if resealed else half_way[key])
+        data = bytearray(unseal(half_way[key], 2)[1] if resealed else half_way[key])
         at = rng.randrange(min(len(data), rng.choice([64, 512, len(data)])))
         data[at : at + rng.choice([1, 1, 1, 0, 9])] = rng.randbytes(rng.choice([1, 1, 1, 0, 9]))
-        mutant = seal(bytes(data)) if resealed else bytes(data)
-        with suppress(*[ShapeChangedError] * resealed):
+        mutant = seal(bytes(data), 2) if resealed else bytes(data)
+        with suppress(*[ShapeChangedError, NewerFormatError] * resealed):
             stored = StoredPartition(log=half_way | {key: mutant})
             assert resealed or mutant == half_way[key] or key in stored.recovered.set_aside
             stored.process(SAMPLES[HALF : HALF + 8])

@@ -10,8 +10,9 @@ from vffm_model.envelope import FORMAT_VERSION
 from vffm_worker.formats.packing import unpack
 from vffm_worker.formats.samples import TARGET, Treatment
 from vffm_worker.kafka.forwarding import Parcel
-from vffm_worker.pipeline import Policy, stored
+from vffm_worker.pipeline import Policy
 from vffm_worker.pipeline.streams import Streams
+from vffm_worker.storage import stored
 from vffm_worker.storage.archive import Archive
 
 from tests.pipeline.stored_partition import StoredPartition

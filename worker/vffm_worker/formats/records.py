@@ -94,11 +94,15 @@ def datetimes(microseconds: Ints) -> list[datetime | None]:
 
 
 def position_ids(
-    partitions: Iterable[int], offsets: Iterable[int], parts: Iterable[int]
+    partitions: Iterable[int],
+    offsets: Iterable[int],
+    parts: Iterable[int],
+    targets: Iterable[str] | None = None,
 ) -> list[str]:
-    """Names samples by where they stood in the input."""
+    """Names samples by where they stood in the input and, among several, by their target."""
     places = zip(partitions, offsets, parts, strict=True)
-    return [f"{p}-{offset}-{part}" if part else f"{p}-{offset}" for p, offset, part in places]
+    ids = [f"{p}-{offset}-{part}" if part else f"{p}-{offset}" for p, offset, part in places]
+    return ids if targets is None else list(map("/".join, zip(ids, targets, strict=True)))
 
 
 def encode_sample(sample: Sample, *, with_target: bool = True) -> bytes:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
 
 NO_TIME = np.iinfo(np.int64).min
 """Stands in `times` for a file's row that has no timestamp."""
@@ -212,10 +213,10 @@ def width(layout: Layout) -> int:
     return layout if isinstance(layout, int) else len(layout)
 
 
-def filled(layouts: Sequence[Layout], layout_of: Ints) -> NDArray[np.bool_]:
+def filled(layouts: Sequence[Layout], layout_of: Ints) -> Flags:
     """Which cells of the feature matrix are not padding."""
     widths = np.array([width(layout) for layout in layouts], np.int64)
-    cells: NDArray[np.bool_] = np.arange(widths.max(initial=0)) < widths[layout_of, None]
+    cells: Flags = np.arange(widths.max(initial=0)) < widths[layout_of, None]
     return cells
 
 

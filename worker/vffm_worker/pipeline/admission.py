@@ -1,81 +1,304 @@
-"""Lets samples in: new streams, new features, and room for both.
+"""Lets samples in: new assets, streams, features and modes, and room for them.
 
-A stream that has finished warming never gives way. A refused sample changes nothing.
+At a full partition, only dead streams give way. If there are none, a new asset's sample is refused
+and changes nothing, and a known asset's sample is learned without whatever it would add.
+
+Each decision is taken at its row, so that it is the same in any batch. Since a run of rows is
+learned only afterwards, it notes for each row how its asset stood then.
 """
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain
 
+import msgspec
 import numpy as np
 
+from vffm_worker.formats import limits
 from vffm_worker.formats.rejects import BadSampleError, Reason
-from vffm_worker.formats.samples import Samples
-from vffm_worker.pipeline.columns import placement, widened
-from vffm_worker.pipeline.outcome import Outcome
+from vffm_worker.formats.samples import Floats, Ints, Layout, Samples, Treatment, pad, width
+from vffm_worker.pipeline import modes
+from vffm_worker.pipeline.assets import Placing
+from vffm_worker.pipeline.columns import VACANT, check_shape, fits, grown, names_of
+from vffm_worker.pipeline.outcome import Moment, Outcome
 from vffm_worker.pipeline.policy import Capacity
+from vffm_worker.pipeline.state import Recency, stream_name
 from vffm_worker.pipeline.streams import Streams
+from vffm_worker.pipeline.targets import named_in_full, targets_among
 
-_EVICTED_SHARE = 0.1
-"""Evicting in bulk keeps a flood of one-off keys cheap."""
+_WIDE = limits.FEATURES // 2
+"""An asset with more columns keeps track of which still come."""
+_GONE_ROWS = 256
+"""A name that so many rows have lacked frees its place, once a new name needs one."""
+_DEAD_SECONDS = 3600.0
+_LARGEST_GROWTH = 2**20
+"""More bytes than a model can gain by widening."""
+_FULL = "the worker is full; add workers, or raise limits.streams or limits.memory_mb"
+_PLAIN = Treatment()
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """Samples that were let in."""
+
+    samples: Samples
+    assets: Ints
+    placing: Placing
+    widths: Ints
+    """How many columns each row's asset had at that row."""
+    widened: set[int] = field(default_factory=set)
+    """The assets whose models are still narrower than their columns."""
+    born: dict[int, int] = field(default_factory=dict)
+    """The first row of each slot that is new."""
+    switches: tuple[Placing, Floats] | None = None
+    """The rows' modes, as further features."""
 
 
 def admit(
-    samples: Samples, streams: Streams, capacity: Capacity, outcome: Outcome
-) -> Iterator[Samples | list[int]]:
-    """Yield, in order, runs of samples that fit their streams, and slots that must give way.
+    samples: Samples, streams: Streams, capacity: Capacity, outcome: Outcome, now: float
+) -> Iterator[Run | list[int]]:
+    """Yield runs of samples, and slots that must give way.
 
-    The caller learns each run, or drops the slots, before it asks for more: a stream then changes
-    at the same sample, whatever the batch.
+    The caller learns each run, or drops the slots, before it asks for more.
     """
-    run: list[int] = []
-    in_run: set[str] = set()
-
-    def finish_run() -> Iterator[Samples]:
-        if run:
-            yield samples.take(np.array(run))
-            run.clear()
-            in_run.clear()
-
-    for row, (name, index) in enumerate(
-        zip(samples.streams, samples.layout_of.tolist(), strict=True)
-    ):
-        layout, slot = samples.layouts[index], streams.slot_of.get(name)
-        known = () if slot is None else streams.at[slot].columns
-        try:
-            columns = known if placement(layout, known) is not None else widened(known, layout)
-            grows = slot is None or columns is not known
-            while grows and _is_full(streams, capacity, adding=slot is None):
-                yield from finish_run()
-                yield _least_learned(streams, spare=slot)
-        except BadSampleError as error:
-            outcome.reject(samples, row, error)
-            continue
-        if slot is None:
-            streams.add(name, columns)
-        elif columns is not known:
-            if name in in_run:
-                yield from finish_run()
-            streams.widen(slot, columns)
-        run.append(row)
-        in_run.add(name)
-    yield from finish_run()
+    assets = streams.assets.lookup(samples.streams)
+    if not samples.modes and assets.min() >= 0:
+        placing = Placing(streams.assets, assets, samples.layouts, samples.layout_of)
+        if placing.width <= _WIDE and placing.fits() and _have_streams(samples, assets, streams):
+            yield Run(samples, assets, placing, streams.assets.widths(assets))
+            return
+    yield from _Admission(samples, streams, capacity, outcome, now).runs()
 
 
-def _is_full(streams: Streams, capacity: Capacity, *, adding: bool) -> bool:
-    return (adding and len(streams) >= capacity.streams) or streams.nbytes >= capacity.bytes
+def _have_streams(samples: Samples, assets: Ints, streams: Streams) -> bool:
+    """Whether every target that these rows could be a sample of has its stream."""
+    if (patterns := streams.policy.targets) is None:
+        return True
+    if any(each.id is not None for each in samples.treatments.values()):
+        return False
+    numbers = np.unique(assets).tolist()
+    wanted = sum(len(targets_among(streams.assets.at[n].columns, patterns)) for n in numbers)
+    slots = list(chain.from_iterable(map(streams.members.__getitem__, numbers)))
+    return bool(wanted == streams.facts["wanted"][slots].sum())
 
 
-def _least_learned(streams: Streams, spare: int | None) -> list[int]:
-    """Some of the unfinished streams: those with fewest samples, and of those the stalest."""
-    slots = np.fromiter(streams.unfinished - {spare}, np.int64)
-    if len(slots):
-        gauges = streams.bank.gauges(slots)
-        warming = gauges["progress"] < 1
-        streams.unfinished.difference_update(slots[~warming].tolist())
-        slots, learned = slots[warming], gauges["samples"][warming]
-    if not len(slots):
-        detail = "the worker is full; add workers, or raise limits.streams or limits.memory_mb"
-        raise BadSampleError(Reason.TOO_MANY_STREAMS, detail)
-    last = streams.recency[slots]
-    order = np.lexsort((last["part"], last["partition"], last["offset"], learned))
-    chosen: list[int] = slots[order[: 1 + int(_EVICTED_SHARE * len(slots))]].tolist()
-    return chosen
+class _Admission:
+    def __init__(
+        self, samples: Samples, streams: Streams, capacity: Capacity, outcome: Outcome, now: float
+    ) -> None:
+        self._samples = replace(samples, treatments=dict(samples.treatments))
+        self._streams, self._capacity, self._outcome, self._now = streams, capacity, outcome, now
+        self._patterns = streams.policy.targets
+        self._most = limits.FEATURES + bool(self._patterns)
+        self._sole_target = streams.policy.sole_target
+        self._heard: set[str] = set()
+        self._dead: list[str] | None = None
+        self._settled: set[tuple[str, int, bool, tuple[str, ...]]] = set()
+        """Kinds of row that are known to need nothing new."""
+        self._begin_run()
+
+    def runs(self) -> Iterator[Run | list[int]]:
+        samples, assets = self._samples, self._streams.assets
+        rows = enumerate(zip(samples.streams, samples.layout_of.tolist(), strict=True))
+        for row, (name, index) in rows:
+            layout, treatment = samples.layouts[index], samples.treatments.get(row, _PLAIN)
+            try:
+                if name in assets.number_of:
+                    self._check(layout, assets.at[assets.number_of[name]].columns)
+                elif treatment.retired or not (yield from self._add_asset(row, layout, treatment)):
+                    continue
+            except BadSampleError as error:
+                self._outcome.reject(samples.row(row), error, several=bool(self._patterns))
+                continue
+            self._heard.add(name)
+            number = assets.number_of[name]
+            asset = assets.at[number]
+            switches, values = self._switches(row, number, layout)
+            kind = name, index, treatment.id is not None, switches
+            if kind not in self._settled and not treatment.retired:
+                names = layout if isinstance(layout, int) else layout + switches
+                if (yield from self._grow(row, number, names, treatment)):
+                    self._settled.add(kind)
+            if (columns := width(asset.columns)) > _WIDE and isinstance(layout, tuple):
+                self._count_row(number, layout + switches)
+            self._rows.append(
+                (
+                    row,
+                    number,
+                    columns,
+                    self._switch_layouts.setdefault(switches, len(self._switch_layouts)),
+                )
+            )
+            self._switch_values += values
+        yield from self._finish_run()
+
+    def _begin_run(self) -> None:
+        self._rows: list[tuple[int, int, int, int]] = []
+        """For each: its row in the batch, its asset, that one's width, and its switches' layout."""
+        self._switch_layouts: dict[Layout, int] = {}
+        self._switch_values: list[float] = []
+        self._born: dict[int, int] = {}
+        self._widened: set[int] = set()
+        self._narrow_models = 0
+
+    def _finish_run(self) -> Iterator[Run]:
+        if self._rows:
+            rows, numbers, widths, switch_layout_of = np.array(self._rows).T.copy()
+            whole = len(rows) == len(self._samples)
+            samples, assets = (
+                self._samples if whole else self._samples.take(rows),
+                self._streams.assets,
+            )
+            placing = Placing(assets, numbers, samples.layouts, samples.layout_of)
+            switches = None
+            if self._switch_values:
+                layouts = list(self._switch_layouts)
+                values = pad(np.array(self._switch_values), layouts, switch_layout_of)
+                switches = Placing(assets, numbers, layouts, switch_layout_of), values
+            yield Run(samples, numbers, placing, widths, self._widened, self._born, switches)
+        self._begin_run()
+
+    def _check(self, layout: Layout, columns: Layout) -> None:
+        if self._patterns and isinstance(layout, int):
+            raise BadSampleError(Reason.FEATURE_SHAPE, "several targets need named features")
+        if type(layout) is not tuple or type(columns) is not tuple:
+            check_shape(layout, columns)
+
+    def _add_asset(
+        self, row: int, layout: Layout, treatment: Treatment
+    ) -> Generator[Run | list[int], None, bool]:
+        """False if the row gives no reason to. Raises BadSampleError."""
+        self._check(layout, ())
+        name, streams = self._samples.streams[row], self._streams
+        targets: list[str | None] = [None]
+        if self._patterns:
+            own = targets_among(layout, self._patterns)
+            listed = named_in_full(self._patterns) if treatment.id is not None or not own else ()
+            layout = grown((), (*names_of(layout), *listed), self._most)
+            targets = [*self._lacking(name, layout)]
+        if not targets:
+            self._outcome.untargeted += 1
+            return False
+        if treatment.no_room or not (yield from self._make_room(name, len(targets))):
+            raise BadSampleError(Reason.TOO_MANY_STREAMS, _FULL)
+        number = streams.add_asset(name, grown((), layout, self._most))
+        for target in targets:
+            self._add_stream(row, number, target)
+        return True
+
+    def _grow(
+        self, row: int, number: int, layout: Layout, treatment: Treatment
+    ) -> Generator[Run | list[int], None, bool]:
+        """Give an asset the columns and streams that a row needs. False if it still lacks some."""
+        streams, asset = self._streams, self._streams.assets.at[number]
+        if self._patterns and treatment.id is not None:
+            layout = (*names_of(layout), *named_in_full(self._patterns))
+        if not fits(layout, asset.columns):
+            yield from self._free_places(number, layout)
+        columns = asset.columns
+        if not fits(layout, columns):
+            columns = grown(columns, layout, self._most)
+        targets = self._lacking(asset.name, columns) if self._patterns else []
+        wider = width(columns) > width(asset.columns)
+        if (wider or targets) and (
+            treatment.no_room or not (yield from self._make_room(asset.name, len(targets)))
+        ):
+            self._samples.treatments[row] = msgspec.structs.replace(treatment, no_room=True)
+            columns, wider = grown(asset.columns, layout, width(asset.columns)), False
+            self._outcome.left_out += 1
+            if isinstance(asset.columns, tuple) and VACANT in asset.columns:
+                streams.assets.set_columns(number, columns)
+            return False
+        if columns is not asset.columns:
+            streams.assets.set_columns(number, columns)
+        if wider:
+            self._narrow_models += len(streams.members[number]) * (number not in self._widened)
+            self._widened.add(number)
+        for target in targets:
+            self._add_stream(row, number, target)
+        complete = fits(layout, columns)
+        self._outcome.left_out += not complete
+        return complete
+
+    def _lacking(self, asset: str, columns: Layout) -> list[str]:
+        """The targets that have no stream. The name of one may be taken, by `a/b` for `a`."""
+        targets = targets_among(columns, self._patterns or ())
+        return [each for each in targets if stream_name(asset, each) not in self._streams.slot_of]
+
+    def _add_stream(self, row: int, number: int, target: str | None) -> None:
+        partition, offset, part, time = Moment.of(self._samples, row)
+        recency = Recency(partition, offset, part, processed_at=self._now, first_time=time)
+        self._born[self._streams.add(number, target, recency)] = len(self._rows)
+
+    def _switches(
+        self, row: int, number: int, layout: Layout
+    ) -> tuple[tuple[str, ...], list[float]]:
+        asset, texts = self._streams.assets.at[number], self._samples.modes.get(row)
+        if not texts or isinstance(layout, int) or isinstance(asset.columns, int):
+            return (), []
+        return modes.encode(asset.modes, texts, (self._sole_target or "", *asset.columns))
+
+    def _count_row(self, number: int, names: tuple[str, ...]) -> None:
+        asset = self._streams.assets.at[number]
+        asset.rows += 1
+        if not fits(names, asset.columns):
+            names = tuple(sorted(set(names).intersection(names_of(asset.columns))))
+        asset.last_seen.update(dict.fromkeys(names, asset.rows))
+
+    def _free_places(self, number: int, layout: Layout) -> Iterator[Run]:
+        """Forget the names that are long gone, if new ones need their places."""
+        streams, asset = self._streams, self._streams.assets.at[number]
+        columns = names_of(asset.columns)
+        if asset.rows < _GONE_ROWS or isinstance(layout, int):
+            return
+        # Looking only now and then keeps a stream with ever new names cheap.
+        if asset.rows < asset.swept + _GONE_ROWS // 4:
+            return
+        if len({*columns, *layout} - {VACANT}) <= self._most:
+            return
+        kept = {VACANT, *layout, *(streams.at[slot].target for slot in streams.members[number])}
+        gone = [
+            index
+            for index, name in enumerate(columns)
+            if name not in kept and asset.rows - asset.last_seen.get(name, 0) >= _GONE_ROWS
+        ]
+        if gone:
+            yield from self._finish_run()
+            asset.swept = asset.rows
+            self._settled.clear()
+            for index in gone:
+                streams.vacate(number, index)
+
+    def _make_room(self, asset: str, count: int) -> Generator[Run | list[int], None, bool]:
+        """Whether there is room to grow, and for `count` more streams, once the dead give way."""
+        streams, capacity = self._streams, self._capacity
+        if (
+            streams.nbytes + _LARGEST_GROWTH * self._narrow_models >= capacity.bytes
+            and self._widened
+        ):
+            yield from self._finish_run()
+        while streams.nbytes >= capacity.bytes or (
+            count and len(streams) + count - 1 >= capacity.streams
+        ):
+            if self._dead is None:
+                self._dead = self._dead_assets()
+            if not self._dead:
+                return False
+            if (name := self._dead.pop()) != asset and name not in self._heard:
+                yield [*streams.slots_of(name)]
+        return True
+
+    def _dead_assets(self) -> list[str]:
+        """Those whose streams are all retired or long away. The last has been away the longest."""
+        streams = self._streams
+        slots = np.flatnonzero(streams.facts["occupied"])
+        slots = slots[streams.hearing.timers["quiet"][slots] > 0]
+        ended = streams.facts["retired"][slots] | streams.hearing.ended(
+            slots, _DEAD_SECONDS, self._now
+        )
+        slots = slots[ended & ~streams.mutes.at(slots, self._now)]
+        recency = streams.recency[slots]
+        order = np.lexsort((recency["part"], recency["offset"], recency["processed_at"]))
+        dead = set(slots.tolist())
+        names = dict.fromkeys(streams.at[slot].asset.name for slot in slots[order[::-1]].tolist())
+        return [name for name in names if dead.issuperset(streams.slots_of(name))]

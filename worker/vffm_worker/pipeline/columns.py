@@ -1,42 +1,61 @@
-"""How a sample's features line up with its stream's columns."""
+"""How a sample's features line up with its asset's columns."""
 
 from functools import lru_cache
 
 import numpy as np
 
-from vffm_worker.formats import limits
 from vffm_worker.formats.rejects import BadSampleError, Reason
 from vffm_worker.formats.samples import Ints, Layout, width
 
+VACANT = ""
+"""Names a column whose feature is long gone, until a new one takes its place."""
+NOWHERE = -1
+
 
 @lru_cache(maxsize=2048)
-def placement(layout: Layout, columns: Layout) -> Ints | None:
-    """The column for each of a sample's values, or None if some value has none."""
+def placement(layout: Layout, columns: Layout) -> Ints:
+    """The column for each of a sample's values, or NOWHERE."""
     if isinstance(layout, int) or isinstance(columns, int):
-        return np.arange(width(layout)) if layout in (columns, ()) else None
+        return np.arange(width(layout)) if layout == columns else np.full(width(layout), NOWHERE)
     index = {name: i for i, name in enumerate(columns)}
-    if not all(name in index for name in layout):
-        return None
-    return np.array([index[name] for name in layout], np.int64)
+    return np.array([index.get(name, NOWHERE) for name in layout], np.int64)
 
 
-def widened(columns: Layout, layout: Layout) -> Layout:
-    """The columns with room for `layout`. New names go in sorted, so their order never matters."""
-    if not columns and isinstance(layout, int):
-        return layout
-    if isinstance(layout, int) or (isinstance(columns, int) and columns):
+@lru_cache(maxsize=2048)
+def fits(layout: Layout, columns: Layout) -> bool:
+    if isinstance(layout, int) or isinstance(columns, int):
+        return layout in (columns, ())
+    return set(columns).issuperset(layout)
+
+
+def check_shape(layout: Layout, columns: Layout) -> None:
+    """Raises BadSampleError unless the columns could grow to hold the layout."""
+    if columns and layout not in (columns, ()) and int in (type(layout), type(columns)):
         detail = f"the stream has {_describe(columns)}, but this sample has {_describe(layout)}"
         raise BadSampleError(Reason.FEATURE_SHAPE, detail)
-    known = () if isinstance(columns, int) else columns
-    names = (*known, *sorted(set(layout).difference(known)))
-    if len(names) > limits.FEATURES:
-        detail = f"the stream would have {len(names)} features; the limit is {limits.FEATURES}"
-        raise BadSampleError(Reason.TOO_MANY_FEATURES, detail)
-    return names
+
+
+def grown(columns: Layout, layout: Layout, most: int) -> Layout:
+    """The columns with as many of the layout's names as there is room for, up to `most` columns.
+
+    New names go in sorted, so that their order in a sample never matters.
+    """
+    if isinstance(layout, int):
+        return layout if layout <= most else columns
+    known = names_of(columns)
+    new = iter(sorted(set(layout).difference(known)))
+    filled = [name or next(new, VACANT) for name in known] if VACANT in known else known
+    return (*filled, *new)[: max(most, len(known))]
+
+
+def names_of(columns: Layout) -> tuple[str, ...]:
+    if isinstance(columns, int):
+        return tuple(f"features[{index}]" for index in range(columns))
+    return columns
 
 
 def column_name(columns: Layout, index: int) -> str:
-    return f"features[{index}]" if isinstance(columns, int) else columns[index]
+    return names_of(columns)[index]
 
 
 def _describe(layout: Layout) -> str:

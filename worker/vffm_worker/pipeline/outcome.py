@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import repeat
-from typing import Final
+from typing import Final, NamedTuple
 
 import msgspec
 from vffm_model import Steps
@@ -17,25 +17,47 @@ from vffm_worker.formats.records import (
     position_ids,
 )
 from vffm_worker.formats.rejects import BadSampleError, Reject
-from vffm_worker.formats.samples import Ints, Samples
-from vffm_worker.pipeline.stream import Episode
+from vffm_worker.formats.samples import Ints, Sample, Samples
+from vffm_worker.pipeline.mutes import Mutings
+from vffm_worker.pipeline.state import Alerting
+
+
+class Moment(NamedTuple):
+    """A place in the input, and its time."""
+
+    partition: int
+    offset: int
+    part: int
+    time: int
+
+    @classmethod
+    def of(cls, samples: Samples, row: int) -> "Moment":
+        columns = samples.partitions, samples.offsets, samples.parts, samples.times
+        return cls(*(column.item(row) for column in columns))
 
 
 @dataclass(frozen=True, slots=True)
 class Predicted:
-    """A run of samples, with targets as the models saw them, and what the models made of each."""
+    """What the models made of a run of samples.
+
+    `samples` has one for each prediction, under its stream's name and with the target that the
+    model saw. It need not have their features.
+    """
 
     samples: Samples
     slots: Ints
     steps: Steps
+    targets: list[str] | None = None
+    """The name of each sample's target, if there are several."""
 
     def encode(self) -> Iterator[bytes]:
         """A JSON prediction for each sample. Made as they are used, which spares the cache."""
         samples, steps = self.samples, self.steps
         treatments = map(samples.treatments.get, range(len(samples)))
+        places = samples.partitions.data, samples.offsets.data, samples.parts.data
         predictions = map(
             Prediction,
-            position_ids(samples.partitions.data, samples.offsets.data, samples.parts.data),
+            position_ids(*places, self.targets),
             samples.streams,
             datetimes(samples.times),
             samples.partitions.data,
@@ -49,7 +71,7 @@ class Predicted:
             steps.outlier.data,
             steps.forgetting.data,
             steps.sigma.data,
-            repeat(None),
+            steps.normal.data,
             (each and each.id for each in treatments) if samples.treatments else repeat(None),
         )
         return map(encode, predictions)
@@ -61,17 +83,40 @@ _STATUS: Final = "warming", "ready"
 class Dropped(msgspec.Struct, array_like=True, tag="dropped"):
     """The stream was evicted, reset, replaced or expired."""
 
+    asset: str
+    stream: str
+    last: bool
+    """Its asset went with it."""
+
+
+class Accepted(msgspec.Struct, array_like=True, tag="accepted"):
+    """An operator made the stream's readings its new normal."""
+
+    asset: str
     stream: str
 
 
-class FellSilent(msgspec.Struct, array_like=True, tag="silent"):
-    """Decided by the wall clock, so a replay must be told."""
+class Alerted(msgspec.Struct, array_like=True, tag="alerted"):
+    """What has been published of a stream. A replay is told, and never decides it again."""
 
+    asset: str
     stream: str
-    episode: Episode
+    alerting: Alerting
+    incident: str
+    incident_until: int
 
 
-Change = Samples | Dropped | FellSilent
+class MutesChanged(msgspec.Struct, array_like=True, tag="mutes"):
+    mutings: Mutings
+
+
+class Imported(NamedTuple):
+    """No replay could repeat this, so the asset must be snapshotted at once."""
+
+    asset: str
+
+
+Change = Samples | Dropped | Accepted | Alerted | MutesChanged | Imported
 
 
 @dataclass(slots=True)
@@ -82,15 +127,18 @@ class Outcome:
     changes: list[Change] = field(default_factory=list)
     """In order, all that a replay needs to reach the same state."""
     evicted: int = 0
-    """Streams that gave way before they finished warming."""
+    """Dead streams that gave way to new ones."""
     unanswered: int = 0
     """Waiting samples that gave way before their label came."""
+    left_out: int = 0
+    """Samples that were learned without a new feature or target, for lack of room."""
+    untargeted: int = 0
+    """Samples of an asset that has had none of the targets yet."""
 
-    def reject(self, samples: Samples, row: int, error: BadSampleError) -> None:
-        sample = samples.row(row)
+    def reject(self, sample: Sample, error: BadSampleError, *, several: bool) -> None:
         key, value = sample.key, sample.value
         if value is None:
             # The record held other samples too, which a replay of it would repeat.
-            key, value = sample.stream.encode(), encode_sample(sample)
+            key, value = sample.stream.encode(), encode_sample(sample, with_target=not several)
         where = sample.partition, sample.offset
         self.rejects.append(Reject(*where, key, value, error.reason, error.detail, sample=sample))

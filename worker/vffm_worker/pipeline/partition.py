@@ -1,124 +1,229 @@
-"""The path of a sample through one partition: admit, treat, predict and learn, alert."""
+"""The path of a sample through one partition: admit, prepare, predict and learn, alert."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from math import isfinite
 
+import msgspec
 import numpy as np
 
-from vffm_worker.formats.samples import NO_TIME, Floats, Ints, Samples
-from vffm_worker.pipeline import alerts, sentences, silence
-from vffm_worker.pipeline.admission import admit
-from vffm_worker.pipeline.alerts import Moment
-from vffm_worker.pipeline.outcome import Change, Dropped, FellSilent, Outcome, Predicted
+from vffm_worker.formats.records import Alert
+from vffm_worker.formats.samples import Flags, Ints, Samples
+from vffm_worker.pipeline import mutes, stepping
+from vffm_worker.pipeline.admission import Run, admit
+from vffm_worker.pipeline.episodes import Episodes
+from vffm_worker.pipeline.inputs import prepare
+from vffm_worker.pipeline.mutes import Mutings
+from vffm_worker.pipeline.outcome import (
+    Accepted,
+    Alerted,
+    Change,
+    Dropped,
+    Imported,
+    Moment,
+    MutesChanged,
+    Outcome,
+    Predicted,
+)
 from vffm_worker.pipeline.policy import Capacity, Policy
-from vffm_worker.pipeline.stream import Snapshot
+from vffm_worker.pipeline.silence import FileClock
+from vffm_worker.pipeline.state import CALM, Snapshot
 from vffm_worker.pipeline.streams import Streams
-from vffm_worker.pipeline.treatments import Inputs, treat
+from vffm_worker.pipeline.targets import with_target_as_column
 
-_EXPIRY_GRACE = 600.0
-"""Seconds of listening before an expiry, so that an outage of everything expires nothing."""
+_MOST_FEATURES = 4_000_000
+"""In one run. With several targets, a row has its columns once for each."""
 
 
 class Partition:
     """Every method that changes state adds to an `Outcome` the changes that would repeat it.
 
-    With `file_clock`, timestamps decide when a stream is silent; otherwise `listen` does.
+    With `file_clock`, timestamps decide when a stream is silent; otherwise `listen` does. `trials`
+    are multiples of the sensitivity whose events are reported too, as in `Bank`.
     """
 
-    def __init__(self, policy: Policy, *, file_clock: bool = False) -> None:
-        self.streams = Streams(policy)
+    def __init__(
+        self, policy: Policy, *, file_clock: bool = False, trials: Sequence[float] = ()
+    ) -> None:
+        self.streams = streams = Streams(policy, trials)
         self.capacity = Capacity()
-        self._file_clock = silence.FileClock() if file_clock else None
+        self._file_clock = FileClock(streams.hearing, streams.mutes) if file_clock else None
         self._latest: Moment | None = None
 
     def process(self, samples: Samples, outcome: Outcome, now: float = 0.0) -> None:
-        """Predict and learn. `now` is the wall clock, which only expiry looks at."""
-        if not len(samples):
-            return
-        slots = self.streams.lookup(samples.streams)
-        routine = not samples.treatments and slots.min() >= 0
-        if routine and (features := self.streams.arrange(samples, slots)) is not None:
-            self._learn(samples, slots, features, outcome, now)
-            return
-        for step in admit(samples, self.streams, self.capacity, outcome):
-            if isinstance(step, Samples):
-                slots = self.streams.lookup(step.streams)
-                features = self.streams.arrange(step, slots)
-                assert features is not None, "admitted samples fit their streams"
-                self._learn(step, slots, features, outcome, now)
-            else:
-                outcome.evicted += len(step)
-                for slot in step:
-                    self.drop(slot, "gave way to other streams", outcome, now)
+        """Predict, learn and alert. `now` is the wall clock, which no model sees."""
+        self._end_mutes(outcome, now)
+        if former := self.streams.policy.former_target:
+            samples = with_target_as_column(samples, former)
+        self._take(samples, outcome, now, Episodes(self.streams, outcome))
 
     def listen(self, seconds: float, expire_after: float, outcome: Outcome, now: float) -> None:
-        """The worker has been up to date for `seconds` more: report silence, and expire."""
-        streams = self.streams
-        for slot in silence.overdue(streams, seconds):
-            last, quiet = Moment.last_heard(streams, slot), streams.timers["quiet"][slot]
-            outcome.alerts.append(
-                alerts.open_silence(streams, slot, last, self._moment(slot, now), quiet)
-            )
-            stream = streams.at[slot]
-            outcome.changes.append(FellSilent(stream.name, stream.episodes["silent"]))
+        """The worker has been up to date for `seconds` more: report silence, retire and expire."""
+        streams, episodes = self.streams, Episodes(self.streams, outcome)
+        hearing, facts, after = streams.hearing, streams.facts, streams.policy.withdraw_after
+        self._end_mutes(outcome, now)
+        hearing.wait(seconds)
+        every = np.flatnonzero(facts["occupied"])
+        for slot in every[~(facts["wanted"] | facts["retired"])[every]].tolist():
+            episodes.retire(slot, self._moment(slot, now), "is no longer a target")
+
+        overdue = hearing.overdue(every[~(facts["silent"] | facts["retired"])[every]])
+        if len(overdue):
+            muted = streams.mutes.at(overdue, now)
+            hearing.excuse(overdue[muted], now)
+            history = hearing.died_in_history(overdue, every, after, now)
+            for slot in overdue[history].tolist():
+                episodes.retire(slot, self._moment(slot, now), "stopped long ago")
+            for slot in overdue[~muted & ~history].tolist():
+                last, quiet = hearing.last_heard(slot), hearing.timers["quiet"].item(slot)
+                episodes.fall_silent(slot, last, self._moment(slot, now), quiet)
+
+        alerting = np.flatnonzero(facts["open"])
+        for slot in alerting[hearing.ended(alerting, after, now)].tolist():
+            episodes.give_up(slot, self._moment(slot, now), after)
         if isfinite(expire_after):
-            self._expire(expire_after, outcome, now)
+            for slot in every[hearing.expired(every, expire_after, now)].tolist():
+                self.drop(slot, "expired", outcome, now)
+
+    def open_alerts(self) -> list[Alert]:
+        """The latest alert of each open episode, under its stream's present name and labels."""
+        streams = self.streams
+        return [
+            msgspec.structs.replace(
+                episode.alert, stream=streams.at[slot].name, labels=streams.labels(slot)
+            )
+            for slot in np.flatnonzero(streams.facts["open"]).tolist()
+            for episode in streams.at[slot].episodes.values()
+        ]
+
+    def muted(self, slots: Ints, now: float) -> Flags:
+        return self.streams.mutes.at(np.asarray(slots, np.int64), now)
+
+    @property
+    def mutes(self) -> Mutings:
+        return self.streams.mutes.mutings
+
+    def set_mutes(self, mutings: Mutings, outcome: Outcome) -> None:
+        if mutings != self.mutes:
+            self.streams.set_mutes(mutings)
+            outcome.changes.append(MutesChanged(mutings))
+
+    def accept(self, slot: int, outcome: Outcome, now: float) -> None:
+        """Make what a stream reads now its normal."""
+        stream = self.streams.at[slot]
+        self.streams.bank.accept(slot)
+        outcome.changes.append(Accepted(stream.asset.name, stream.name))
+        Episodes(self.streams, outcome).accept(slot, self._moment(slot, now))
 
     def drop(self, slot: int, why: str, outcome: Outcome, now: float) -> None:
-        """Forget a stream, and end its open episodes so that nobody stays paged."""
-        stream = self.streams.at[slot]
-        for kind in sorted(stream.episodes):
-            summary = sentences.withdrawn(stream.name, why)
-            outcome.alerts.append(alerts.resolve(stream, kind, self._moment(slot, now), summary))
-        outcome.changes.append(Dropped(stream.name))
-        self.streams.remove(slot)
+        """Forget a stream, and withdraw its open episodes so that nobody stays paged."""
+        Episodes(self.streams, outcome).withdraw(slot, self._moment(slot, now), why)
+        self.release(slot, outcome)
+
+    def release(self, slot: int, outcome: Outcome) -> None:
+        """Forget a stream that goes on elsewhere, with its episodes."""
+        stream, streams = self.streams.at[slot], self.streams
+        streams.remove(slot)
+        asset = stream.asset.name
+        outcome.changes.append(Dropped(asset, stream.name, asset not in streams.assets))
+        if self._file_clock:
+            self._file_clock.forget(slot)
 
     def replace(self, snapshot: Snapshot, outcome: Outcome, now: float) -> None:
-        """Take in a stream from elsewhere; the caller must snapshot it. Raises SnapshotError."""
-        self.streams.bank.remove(self.streams.load_model(snapshot))
-        if (slot := self.streams.slot_of.get(snapshot.stream.name)) is not None:
-            self.drop(slot, "was replaced", outcome, now)
-        snapshot.recency.processed_at = now
-        self.streams.load(snapshot)
+        """Take in a stream from elsewhere. Raises SnapshotError, having changed nothing.
+
+        Its episodes may have been resolved since it was exported, so their ids are used again only
+        where they are open here too.
+        """
+        streams, stream = self.streams, snapshot.stream
+        streams.bank.remove(streams.load_model(snapshot))
+        continued = {}
+        if (slot := streams.slot_of.get(stream.name)) is not None:
+            ids = {each.id for each in stream.episodes.values()}
+            continued = {k: each for k, each in streams.at[slot].episodes.items() if each.id in ids}
+            Episodes(streams, outcome).withdraw(
+                slot, self._moment(slot, now), "was replaced", continued
+            )
+            self.release(slot, outcome)
+        if not streams.agrees(stream):
+            for other in [*streams.slots_of(stream.asset.name)]:
+                self.drop(other, "was replaced", outcome, now)
+        stream.alerting, snapshot.recency.processed_at = CALM, now
+        slot = streams.load(snapshot)
+        # It is not missed before it has been heard here: that silence may have been reported.
+        Episodes(streams, outcome).reconcile(slot, continued, retired="silent" not in continued)
+        outcome.changes.append(Imported(stream.asset.name))
 
     def replay(self, change: Change, now: float) -> None:
-        """Repeat a change, with its outputs muted."""
-        if isinstance(change, Samples):
-            self.process(change, Outcome(), now)
-        elif (slot := self.streams.slot_of.get(change.stream)) is None:
-            return
-        elif isinstance(change, FellSilent):
-            alerts.mark_silent(self.streams, slot, change.episode)
-        else:
-            self.streams.remove(slot)
-
-    def _learn(
-        self, samples: Samples, slots: Ints, features: Floats, outcome: Outcome, now: float
-    ) -> None:
+        """Repeat a change, and publish nothing."""
         streams = self.streams
-        outcome.changes.append(samples)
-        streams.recency["processed_at"][slots] = now
-        raw = Inputs(samples, slots, features, samples.times)
-        for inputs in treat(raw, streams, self.capacity, outcome):
-            run = inputs.samples
-            seconds = np.where(inputs.times == NO_TIME, np.nan, inputs.times / 1e6)
-            steps = streams.bank.step(
-                inputs.slots, inputs.features, run.targets, seconds, inputs.issued
-            )
-            inputs.remember(steps)
-            predicted = Predicted(run, inputs.slots, steps)
-            lapses = self._file_clock.lapses(streams, predicted) if self._file_clock else []
-            outcome.predicted.append(predicted)
-            outcome.alerts += alerts.alerts_of(predicted, lapses, streams)
-            silence.hear(streams, predicted)
-            self._latest = Moment.of(run, len(run) - 1)
+        if isinstance(change, Samples):
+            self._take(change, Outcome(), now, None)
+        elif isinstance(change, Alerted):
+            streams.note(change)
+        elif isinstance(change, MutesChanged):
+            streams.set_mutes(change.mutings)
+        elif isinstance(change, Dropped):
+            for slot in [*streams.slots_of(change.asset)]:
+                if change.last or streams.at[slot].name == change.stream:
+                    streams.remove(slot)
+        elif isinstance(change, Accepted) and change.stream in streams.slot_of:
+            streams.bank.accept(streams.slot_of[change.stream])
 
-    def _expire(self, expire_after: float, outcome: Outcome, now: float) -> None:
-        streams, slots = self.streams, self.streams.slots()
-        unheard = now - streams.recency["processed_at"][slots] > expire_after
-        listened = streams.timers["quiet"][slots] > min(expire_after, _EXPIRY_GRACE)
-        for slot in slots[unheard & listened].tolist():
-            self.drop(slot, "expired", outcome, now)
+    def _take(
+        self, samples: Samples, outcome: Outcome, now: float, episodes: Episodes | None
+    ) -> None:
+        for part in self._parts(samples):
+            for step in admit(part, self.streams, self.capacity, outcome, now):
+                if isinstance(step, Run):
+                    self._learn(step, outcome, now, episodes)
+                else:
+                    outcome.evicted += len(step)
+                    for slot in step:
+                        self.drop(slot, "gave way to new streams", outcome, now)
+
+    def _parts(self, samples: Samples) -> Iterator[Samples]:
+        size = len(samples)
+        if size and self.streams.policy.targets:
+            known = self.streams.assets.lookup(samples.streams)
+            widest = int(self.streams.assets.widths(known[known >= 0]).max(initial=1))
+            size = _MOST_FEATURES // max(widest, samples.features.shape[1]) ** 2
+        for start in range(0, len(samples), size or 1):
+            rows = np.arange(start, min(start + size, len(samples)))
+            yield samples if len(rows) == len(samples) else samples.take(rows)
+
+    def _learn(self, run: Run, outcome: Outcome, now: float, episodes: Episodes | None) -> None:
+        streams = self.streams
+        # The journal takes only labels that are news, and late labels may mark the treatments.
+        news = streams.relabel(run.samples.labels)
+        samples = replace(run.samples, labels=news, treatments=dict(run.samples.treatments))
+        outcome.changes.append(samples)
+        inputs = prepare(replace(run, samples=samples), streams, self.capacity, outcome)
+        if len(inputs.slots):
+            muted = stepping.muted_steps(inputs, streams)
+            steps = stepping.step(inputs, streams, muted, run.widened)
+            if inputs.late:
+                inputs.late[0].remember(inputs.late[1], inputs.features, steps)
+            targets = streams.targets(inputs.slots) if streams.policy.targets else None
+            predicted = Predicted(inputs.samples, inputs.slots, steps, targets)
+            outcome.predicted.append(predicted)
+            if episodes:
+                clock, after = self._file_clock, streams.policy.withdraw_after
+                lapses = clock.lapses(predicted, after) if clock else []
+                episodes.follow(predicted, muted, lapses, inputs.markers)
+            streams.hearing.hear(predicted, now)
+            self._latest = Moment.of(inputs.samples, len(inputs.slots) - 1)
+        elif episodes:
+            for marker in inputs.markers:
+                episodes.mark_stale(marker)
+        for number in run.widened:
+            streams.widen(number)
+
+    def _end_mutes(self, outcome: Outcome, now: float) -> None:
+        if self.mutes:
+            self.set_mutes(mutes.as_of(self.mutes, now), outcome)
 
     def _moment(self, slot: int, now: float) -> Moment:
         """For a decision that no sample caused: the newest sample, at the wall clock's time."""
-        return (self._latest or Moment.last_heard(self.streams, slot))._replace(time=int(now * 1e6))
+        last = self._latest or self.streams.hearing.last_heard(slot)
+        return last._replace(time=int(now * 1e6))

@@ -1,11 +1,16 @@
 """The settings that decide what a partition does with a sample."""
 
-from fnmatch import fnmatchcase
 from math import inf
 from typing import NamedTuple
 
 import msgspec
 from vffm_model import AlertRule, Parameters
+
+from vffm_worker.formats.records import Kind, Severity
+from vffm_worker.formats.wire.settings import changes_of_meaning
+from vffm_worker.pipeline.local_time import DAY
+from vffm_worker.pipeline.mutes import Window
+from vffm_worker.pipeline.selector import Selector
 
 
 class Policy(msgspec.Struct, frozen=True):
@@ -13,8 +18,8 @@ class Policy(msgspec.Struct, frozen=True):
 
     parameters: Parameters = msgspec.field(default_factory=Parameters.of)
     rule: AlertRule = msgspec.field(default_factory=AlertRule)
-    overrides: tuple[tuple[str, AlertRule], ...] = ()
-    """Stream-name patterns with their rules; the first that matches applies."""
+    overrides: tuple[tuple[Selector, AlertRule], ...] = ()
+    """The first that matches a stream applies."""
     min_silence: float = 30.0
     meaning: dict[str, str] = {}
     """The input settings that say what the target is."""
@@ -22,28 +27,35 @@ class Policy(msgspec.Struct, frozen=True):
     """Names or patterns of the columns to predict, if there are several."""
     timezone: str | None = None
     """The zone that daily and weekly patterns follow; UTC if None."""
+    severities: tuple[tuple[Selector, Kind, Severity], ...] = ()
+    """The first that matches a stream and a kind of episode sets its severity."""
+    windows: tuple[Window, ...] = ()
+    withdraw_after: float = DAY
+    """Seconds without a sample after which a stream is taken to have ended."""
+    former_target: str | None = None
+    """With several targets: the only one that the partition had before, if it had one."""
 
-    def rule_for(self, stream: str) -> AlertRule:
-        matches = (rule for pattern, rule in self.overrides if fnmatchcase(stream, pattern))
-        return next(matches, self.rule)
+    @property
+    def sole_target(self) -> str | None:
+        """None if there are several, or if each series is its own."""
+        target = self.meaning.get("target")
+        return None if target == "each series" else target
+
+    def after(self, stored: "Policy") -> "Policy":
+        """This policy, for a partition whose models were learned under `stored`."""
+        former = stored.sole_target or stored.former_target if self.targets else None
+        return msgspec.structs.replace(self, former_target=former)
 
     def conflicts(self, stored: "Policy") -> list[str]:
         """The settings that models learned under `stored` cannot follow."""
-        was, now = stored._shape(), self._shape()
-        if was["model.profile"] != now["model.profile"]:
-            was, now = ({"model.profile": shape["model.profile"]} for shape in (was, now))
-        return [
-            f"{name} was {was.get(name)!r} and is now {now.get(name)!r}"
-            for name in sorted(was.keys() | now.keys())
-            if was.get(name) != now.get(name)
+        was, now = stored.parameters, self.parameters
+        if was.profile != now.profile:
+            return [f"model.profile was {was.profile!r} and is now {now.profile!r}"]
+        return changes_of_meaning(stored.meaning, self.meaning) + [
+            f"model.{name} was {value!r} and is now {now.shape[name]!r}"
+            for name, value in sorted(was.shape.items())
+            if value != now.shape.get(name, value)
         ]
-
-    def _shape(self) -> dict[str, object]:
-        model = {"profile": self.parameters.profile, **self.parameters.shape}
-        return {
-            **{f"model.{name}": value for name, value in model.items()},
-            **{f"input.{name}": value for name, value in self.meaning.items()},
-        }
 
 
 class Capacity(NamedTuple):

@@ -1,47 +1,84 @@
-"""The streams of one partition: their models and their memory, addressed by slot."""
+"""The streams of one partition: their models and their memory, addressed by slot.
 
+Other modules read its fields, and change them only through its methods.
+"""
+
+from collections.abc import Callable, Sequence
 from itertools import repeat
 
-import msgspec
 import numpy as np
-from vffm_model import Bank, SnapshotError
+from vffm_model import AlertRule, Bank, SnapshotError
 
-from vffm_worker.formats.samples import Floats, Ints, Layout, Samples, width
-from vffm_worker.pipeline.columns import placement
+from vffm_worker.formats.records import Kind, Severity
+from vffm_worker.formats.samples import Flags, Floats, Ints, Layout, Pairs, width
+from vffm_worker.pipeline import readings
+from vffm_worker.pipeline.arrays import Table, with_room
+from vffm_worker.pipeline.assets import Assets
+from vffm_worker.pipeline.columns import names_of
+from vffm_worker.pipeline.mutes import Mutes, Mutings
+from vffm_worker.pipeline.outcome import Alerted
 from vffm_worker.pipeline.policy import Policy
-from vffm_worker.pipeline.stream import Recency, Snapshot, Stream
-
-_RECENCY = np.dtype([(field.name, field.type) for field in msgspec.structs.fields(Recency)])
-_COLUMNS = np.dtype([("hash", np.int64), ("width", np.int64)])
-_TIMERS = np.dtype(
-    [("least", float), ("quiet", float), ("active", float), ("due", float), ("silent", bool)]
+from vffm_worker.pipeline.selector import Selector, with_target
+from vffm_worker.pipeline.silence import Hearing
+from vffm_worker.pipeline.state import (
+    CALM,
+    Asset,
+    Recency,
+    Snapshot,
+    Stream,
+    Waiting,
+    stream_name,
 )
-_VACANT = np.array((np.inf, 0, 0, np.inf, False), _TIMERS)
-"""Timers that never run out."""
-_BOOKKEEPING_BYTES = 700
+from vffm_worker.pipeline.targets import is_target, named_in_full
+
+_FACTS = np.dtype(
+    [
+        ("cell", np.int64),  # of its target, among its asset's values: 0 if it is the only one
+        ("sensitivity", float),
+        ("occupied", bool),
+        ("wanted", bool),  # the settings still have its target
+        ("named", bool),  # and name it in full
+        ("open", bool),  # it has an episode
+        ("silent", bool),
+        ("retired", bool),
+        ("unsettled", bool),  # its next sample may change its alerts, whatever the model says
+    ],
+    align=True,
+)
+_VACANT = np.zeros((), _FACTS)
+_BOOKKEEPING_BYTES = 1200
 """What Python takes for a stream, beside its model."""
+_WAITING_BYTES = 120
+"""A waiting sample's size, beside its id and features."""
 
 
 class Streams:
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: Policy, trials: Sequence[float] = ()) -> None:
         self.policy = policy
-        self.bank = Bank(policy.parameters)
+        self.bank = Bank(policy.parameters, trials)
         self.slot_of: dict[str, int] = {}
         self.at: dict[int, Stream] = {}
-        self.recency = np.zeros(0, _RECENCY)
-        self.timers = np.zeros(0, _TIMERS)
-        """For `silence`. They start again with the worker, whose downtime is no stream's fault."""
-        self.unfinished: set[int] = set()
-        """Every slot that is still warming, and some that have finished since it was pruned."""
-        self.question_bytes = 0
-        self._columns = np.zeros(0, _COLUMNS)
+        self.assets = Assets()
+        self.members: dict[int, list[int]] = {}
+        """The slots of each asset, by its number, in the order of its columns."""
+        self.facts: Table = np.zeros(0, _FACTS)
+        """By slot, what a whole batch needs to know at once."""
+        self.hearing = Hearing()
+        self.mutes = Mutes(policy.windows)
+        self.waiting_bytes = 0
+        self._sole_slots: Table = np.zeros(0, np.int64)
+        self._names: Table = np.zeros((0, 2), object)
 
     def __len__(self) -> int:
         return len(self.slot_of)
 
     @property
     def nbytes(self) -> int:
-        return self.bank.nbytes + _BOOKKEEPING_BYTES * len(self) + 3 * self.question_bytes
+        return self.bank.nbytes + _BOOKKEEPING_BYTES * len(self) + 3 * self.waiting_bytes
+
+    @property
+    def recency(self) -> Table:
+        return self.hearing.recency
 
     def slots(self) -> Ints:
         return np.fromiter(self.at, np.int64, len(self))
@@ -50,81 +87,239 @@ class Streams:
         """The slot of each name, or -1."""
         return np.fromiter(map(self.slot_of.get, names, repeat(-1)), np.int64, len(names))
 
-    def add(self, name: str, columns: Layout) -> int:
-        return self._adopt(self.bank.add(width(columns)), Stream(name, columns), Recency())
+    def sole_slots(self, assets: Ints) -> Ints:
+        """The stream of each asset, if there is one target."""
+        slots: Ints = self._sole_slots[assets]
+        return slots
 
-    def widen(self, slot: int, columns: Layout) -> None:
-        self.bank.widen(slot, width(columns))
-        self.at[slot].columns = columns
-        self._columns[slot] = hash(columns), width(columns)
+    def names(self, slots: Ints) -> list[str]:
+        names: list[str] = self._names[slots, 0].tolist()
+        return names
+
+    def targets(self, slots: Ints) -> list[str]:
+        targets: list[str] = self._names[slots, 1].tolist()
+        return targets
+
+    def slots_of(self, asset: str) -> list[int]:
+        return self.members.get(self.assets.number_of.get(asset, -1), [])
+
+    def labels(self, slot: int) -> dict[str, str]:
+        stream = self.at[slot]
+        return with_target(stream.asset.labels, stream.target or self.policy.sole_target)
+
+    def select(self, selector: Selector) -> list[int]:
+        """The slots that match, in the order of their names."""
+        if (names := selector.names) is None:
+            candidates = set(self.at)
+        else:
+            candidates = {self.slot_of[name] for name in names if name in self.slot_of}
+            candidates.update(*map(self.slots_of, names))
+        found = (slot for slot in candidates if self._matcher(slot)(selector))
+        return sorted(found, key=lambda slot: self.at[slot].name)
+
+    def rule(self, slot: int) -> AlertRule:
+        if self.policy.overrides:
+            matches = self._matcher(slot)
+            for selector, rule in self.policy.overrides:
+                if matches(selector):
+                    return rule
+        return self.policy.rule
+
+    def severity(self, slot: int, kind: Kind, found: Severity) -> Severity:
+        """The severity that the settings give this stream's episodes of a kind, or else `found`."""
+        for selector, of_kind, severity in self.policy.severities:
+            if of_kind == kind and self._matcher(slot)(selector):
+                return severity
+        return found
+
+    def delays(self, slot: int) -> dict[str, int]:
+        """The features that were found to act late, with their delays in samples."""
+        delays = zip(self.at[slot].features, self.bank.delays(slot), strict=True)
+        return {name: delay for name, delay in delays if name and delay}
+
+    def status(self, slots: Ints, now: float) -> dict[str, Flags | Floats]:
+        return {name: self.facts[name][slots] for name in ("silent", "retired", "sensitivity")} | {
+            "muted": self.mutes.at(slots, now),
+            "regular": np.isfinite(self.recency["patience"][slots]),
+            "quiet": self.hearing.timers["quiet"][slots],
+        }
+
+    def add_asset(self, name: str, columns: Layout) -> int:
+        """The caller gives it a stream at once."""
+        return self.assets.add(Asset(name, columns))
+
+    def add(self, number: int, target: str | None, recency: Recency) -> int:
+        asset = self.assets.at[number]
+        stream = Stream(stream_name(asset.name, target), asset, target)
+        return self._adopt(self.bank.add(_width(stream)), number, stream, recency)
+
+    def widen(self, number: int) -> None:
+        """Give an asset's models the features that its columns have gained."""
+        for slot in self.members[number]:
+            if self.bank.width(slot) < (wanted := _width(self.at[slot])):
+                self.bank.widen(slot, wanted)
+
+    def vacate(self, number: int, index: int) -> None:
+        """Forget a column that is no stream's target."""
+        self.assets.vacate(number, index)
+        for slot in self.members[number]:
+            self.bank.clear_feature(slot, index - (0 < int(self.facts["cell"][slot]) <= index))
 
     def remove(self, slot: int) -> None:
+        """An asset goes with its last stream."""
         stream = self.at.pop(slot)
         del self.slot_of[stream.name]
-        self.unfinished.discard(slot)
-        self.timers[slot] = _VACANT
-        self.question_bytes -= stream.question_bytes
+        self.facts[slot], self._names[slot] = _VACANT, None
+        self.waiting_bytes -= stream.waiting_bytes
         self.bank.remove(slot)
+        number = self.assets.number_of[stream.asset.name]
+        self.members[number].remove(slot)
+        if not self.members[number]:
+            del self.members[number]
+            self.assets.remove(number)
 
     def snapshot(self, slot: int) -> Snapshot:
-        return Snapshot(self.at[slot], Recency(*self.recency[slot].item()), self.bank.dump(slot))
+        """It shares objects with the stream, so encode it before the stream changes."""
+        stream = self.at[slot]
+        number, cells = self.assets.number_of[stream.asset.name], 1 + width(stream.asset.columns)
+        recency = Recency(*self.recency[slot].item())
+        return Snapshot(
+            stream, recency, self.assets.readings.dump(number, cells), self.bank.dump(slot)
+        )
 
     def load(self, snapshot: Snapshot) -> int:
         """Take in a stream that is not here yet. Raises SnapshotError, having changed nothing."""
-        return self._adopt(self.load_model(snapshot), snapshot.stream, snapshot.recency)
+        stream = snapshot.stream
+        if stream.name in self.slot_of or not self.agrees(stream):
+            raise SnapshotError("the stream does not fit the others of its asset")
+        slot = self.load_model(snapshot)
+        if (number := self.assets.number_of.get(stream.asset.name)) is None:
+            number = self.assets.add(stream.asset, snapshot.readings)
+        stream.asset = self.assets.at[number]
+        return self._adopt(slot, number, stream, snapshot.recency)
 
     def load_model(self, snapshot: Snapshot) -> int:
+        stream = snapshot.stream
+        readings.check(snapshot.readings, width(stream.asset.columns))
+        if stream.target is not None and stream.target not in names_of(stream.asset.columns):
+            raise SnapshotError("the target is not among the columns")
         slot = self.bank.load(snapshot.model)
-        if self.bank.width(slot) != width(snapshot.stream.columns):
+        if self.bank.width(slot) != _width(stream):
             self.bank.remove(slot)
             raise SnapshotError("the model and its feature names differ in number")
         return slot
 
+    def agrees(self, stream: Stream) -> bool:
+        """Whether it could stand beside the streams that its asset has here."""
+        others = [self.at[slot] for slot in self.slots_of(stream.asset.name)]
+        return not others or (
+            None not in (stream.target, others[0].target)
+            and others[0].asset.columns == stream.asset.columns
+        )
+
     def configure(self, policy: Policy) -> None:
-        self.policy = policy
-        self.bank.retune(policy.parameters)
-        for slot in self.at:
-            self._apply_rule(slot)
+        """Go on under `policy`. If it has several targets, sole streams take their new names."""
+        if policy != self.policy:
+            self.policy = policy
+            self.bank.retune(policy.parameters)
+            self.mutes.change(policy.windows, self.mutes.mutings)
+            for slot in self.at:
+                self._apply_settings(slot)
+        if policy.targets and policy.former_target:
+            sole = np.flatnonzero(self.facts["occupied"] & (self.facts["cell"] == 0))
+            # The longest first, because the new name of one may be the old name of another.
+            for slot in sorted(sole.tolist(), key=lambda slot: -len(self.at[slot].name)):
+                renamed = self.snapshot(slot).as_one_of_several(policy.former_target)
+                self.remove(slot)
+                self.load(renamed)
 
-    def arrange(self, samples: Samples, slots: Ints) -> Floats | None:
-        """Each sample's features in its stream's order, or None if one of them does not fit."""
-        columns = self._columns[slots]
-        features = np.full((len(samples), columns["width"].max()), np.nan)
-        for rows in _groups(columns["hash"], samples.layout_of):
-            layout = samples.layouts[samples.layout_of[rows][0]]
-            places = placement(layout, self.at[int(slots[rows][0])].columns)
-            if places is None:
-                return None
-            cells = (rows, places) if isinstance(rows, slice) else np.ix_(rows, places)
-            features[cells] = samples.features[rows, : len(places)]
-        return features
+    def relabel(self, labels: dict[str, Pairs]) -> dict[str, Pairs]:
+        """Keep assets' labels, and return those that were news."""
+        news = self.assets.relabel(labels)
+        if self.policy.overrides or self.mutes:
+            for asset in news:
+                for slot in self.slots_of(asset):
+                    self._apply_settings(slot)
+        return news
 
-    def _adopt(self, slot: int, stream: Stream, recency: Recency) -> int:
-        if slot >= len(self.recency):
-            size = slot + slot // 4 + 16
-            self.recency = np.resize(self.recency, size)
-            self.timers = np.append(self.timers, np.full(size - len(self.timers), _VACANT))
-            self._columns = np.resize(self._columns, size)
-        self.slot_of[stream.name] = slot
-        self.at[slot] = stream
-        self.recency[slot] = msgspec.structs.astuple(recency)
-        self._columns[slot] = hash(stream.columns), width(stream.columns)
-        self.unfinished.add(slot)
-        self.question_bytes += stream.question_bytes
-        self.timers[slot] = 0.0, 0.0, 0.0, np.inf, "silent" in stream.episodes
-        self._apply_rule(slot)
+    def set_mutes(self, mutings: Mutings) -> None:
+        changed = {each.selector for each in set(mutings) ^ set(self.mutes.mutings)}
+        self.mutes.change(self.policy.windows, mutings)
+        for slot in set().union(*map(self.select, changed)):
+            self.mutes.place(slot, self._matcher(slot))
+
+    def note(self, change: Alerted) -> None:
+        if (slot := self.slot_of.get(change.stream)) is not None:
+            stream = self.at[slot]
+            stream.alerting = CALM if change.alerting == CALM else change.alerting
+            stream.asset.incident = change.incident
+            stream.asset.incident_until = change.incident_until
+            self._flag(slot)
+
+    def keep_waiting(self, slot: int, name: str, waiting: Waiting, room: int) -> int:
+        """Let a sample wait under `name`, in place of any other, and count those that give way."""
+        stream = self.at[slot]
+        self.take_waiting(slot, name)
+        stream.waiting[name] = waiting
+        self._count_waiting(stream, name, waiting, +1)
+        count = len(stream.waiting)
+        while stream.waiting and stream.waiting_bytes > room:
+            self.take_waiting(slot, next(iter(stream.waiting)))
+        return count - len(stream.waiting)
+
+    def take_waiting(self, slot: int, name: str) -> Waiting | None:
+        stream = self.at[slot]
+        if waiting := stream.waiting.pop(name, None):
+            self._count_waiting(stream, name, waiting, -1)
+        return waiting
+
+    def _count_waiting(self, stream: Stream, name: str, waiting: Waiting, sign: int) -> None:
+        size = sign * (_WAITING_BYTES + len(name.encode()) + len(waiting.features))
+        stream.waiting_bytes += size
+        self.waiting_bytes += size
+
+    def _adopt(self, slot: int, number: int, stream: Stream, recency: Recency) -> int:
+        self.slot_of[stream.name], self.at[slot] = slot, stream
+        self.facts = with_room(self.facts, slot, _VACANT)
+        self._names = with_room(self._names, slot, np.array(None))
+        self._sole_slots = with_room(self._sole_slots, number, np.array(-1))
+        self._names[slot], self._sole_slots[number] = (stream.name, stream.target), slot
+        self.facts["occupied"][slot] = True
+        members = self.members.setdefault(number, [])
+        members.append(slot)
+        if stream.target is not None:
+            self.facts["cell"][slot] = 1 + names_of(stream.asset.columns).index(stream.target)
+            members.sort(key=self.facts["cell"].item)
+        self.waiting_bytes += stream.waiting_bytes
+        self.hearing.start(slot, recency)
+        if stream.alerting is not CALM:
+            self._flag(slot)
+        self._apply_settings(slot)
         return slot
 
-    def _apply_rule(self, slot: int) -> None:
-        rule = self.policy.rule_for(self.at[slot].name)
+    def _flag(self, slot: int) -> None:
+        alerting, facts = self.at[slot].alerting, self.facts[slot]
+        facts["open"], facts["retired"] = bool(alerting.episodes), alerting.retired
+        facts["silent"] = silent = "silent" in alerting.episodes
+        facts["unsettled"] = silent or alerting.retired or alerting.grace > 0
+
+    def _apply_settings(self, slot: int) -> None:
+        rule, target, patterns = self.rule(slot), self.at[slot].target, self.policy.targets or ()
         self.bank.set_rule(slot, rule)
-        self.timers["least"][slot] = max(rule.min_duration, self.policy.min_silence)
+        self.hearing.set_least(slot, max(rule.min_duration, self.policy.min_silence))
+        self.mutes.place(slot, self._matcher(slot))
+        facts = self.facts[slot]
+        facts["sensitivity"] = rule.sensitivity
+        facts["wanted"] = target is None or is_target(target, patterns)
+        facts["named"] = target in named_in_full(patterns)
+
+    def _matcher(self, slot: int) -> Callable[[Selector], bool]:
+        stream = self.at[slot]
+        return lambda selector: selector.matches(
+            stream.name, stream.asset.name, self.labels(slot) if selector.labels else {}
+        )
 
 
-def _groups(first: Ints, second: Ints) -> list[Ints] | list[slice]:
-    """The rows that agree in both columns."""
-    if (first == first[0]).all() and (second == second[0]).all():
-        return [slice(None)]
-    order = np.lexsort((first, second))
-    differs = (np.diff(first[order]) != 0) | (np.diff(second[order]) != 0)
-    return np.split(order, np.flatnonzero(differs) + 1)
+def _width(stream: Stream) -> int:
+    """Its model's: the asset's columns, less its own target."""
+    return width(stream.asset.columns) - (stream.target is not None)

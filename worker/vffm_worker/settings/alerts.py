@@ -1,48 +1,157 @@
 """The `[alerts]` settings."""
 
-from dataclasses import asdict
-from typing import Literal, Self
+import re
+from dataclasses import replace
+from datetime import time
+from math import inf
+from typing import Annotated, Any, Literal, Self, get_args
+from zoneinfo import ZoneInfo
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 from vffm_model import AlertRule, Parameters
 
+from vffm_worker.formats.records import Kind, Severity
 from vffm_worker.formats.wire import InputSettings
-from vffm_worker.pipeline import Policy
+from vffm_worker.pipeline import Policy, Selector
+from vffm_worker.pipeline.local_time import DAY
+from vffm_worker.pipeline.mutes import MOST_WINDOWS, Window
 from vffm_worker.settings.section import Section
 
+_UNITS = {"second": 1, "minute": 60, "hour": 3600, "day": DAY, "week": 7 * DAY}
+_SPELLINGS = {"": 1, "sec": 1, "min": 60} | {
+    spelling: size for unit, size in _UNITS.items() for spelling in (unit[0], unit, f"{unit}s")
+}
+_AMOUNT = r"(\d+(?:\.\d+)?) *([a-z]*) *"
 
-class _Controls(Section):
+
+def seconds(duration: str) -> float:
+    """The length of a duration such as `90`, `2h`, `1h30m` or `3 days`. Raises ValueError."""
+    text = duration.strip().lower()
+    parts = re.findall(_AMOUNT, text)
+    known = all(unit in _SPELLINGS and (unit or len(parts) == 1) for _, unit in parts)
+    if not (parts and known) or re.sub(_AMOUNT, "", text):
+        raise ValueError("must be a duration such as 90s, 15m, 2h, 3d or 1w")
+    return sum(float(amount) * _SPELLINGS[unit] for amount, unit in parts)
+
+
+def _duration(given: Any) -> Any:
+    return seconds(given) if isinstance(given, str) else given
+
+
+def _duration_or_never(given: Any) -> Any:
+    return inf if isinstance(given, str) and given.lower() == "never" else _duration(given)
+
+
+def _days(given: Any) -> Any:
+    names = given.split(",") if isinstance(given, str) else given
+    return [str(name).strip().lower()[:3] for name in names] if isinstance(names, list) else names
+
+
+Duration = Annotated[float, BeforeValidator(_duration)]
+DurationOrNever = Annotated[
+    float, Field(gt=0, allow_inf_nan=True), BeforeValidator(_duration_or_never)
+]
+Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+
+
+class _Rule(Section):
     """The fields of AlertRule; None keeps the value that they would otherwise have."""
 
     sensitivity: float | None = None
     direction: Literal["both", "above", "below"] | None = None
     min_deviation: float | None = None
     min_relative_deviation: float | None = None
-    min_duration: float | None = None
+    min_duration: Duration | None = None
+    accept_after: DurationOrNever | None = None
 
-    def over(self, rule: AlertRule) -> AlertRule:
-        given = self.model_dump(include=set(_Controls.model_fields), exclude_none=True)
-        return AlertRule(**{**asdict(rule), **given})
+    @property
+    def changes(self) -> dict[str, Any]:
+        return self.model_dump(include=set(_Rule.model_fields), exclude_none=True)
 
     @model_validator(mode="after")
     def _in_range(self) -> Self:
-        self.over(AlertRule())
+        AlertRule(**self.changes)
         return self
 
 
-class AlertOverride(_Controls):
-    streams: str
-    """A pattern such as `pump-*`."""
+class _Controls(_Rule):
+    silent_severity: Severity | None = None
+    stuck_severity: Severity | None = None
+
+    def severities(self, selector: Selector) -> list[tuple[Selector, Kind, Severity]]:
+        given: dict[Kind, Severity | None]
+        given = {"silent": self.silent_severity, "stuck": self.stuck_severity}
+        return [(selector, kind, severity) for kind, severity in given.items() if severity]
+
+
+class _Selecting(Section):
+    streams: str = "*"
+    """A pattern such as `pump-*`, for the name of a stream or of its asset."""
+    labels: dict[str, str] = {}
+    """A pattern for each of these labels."""
+
+    @property
+    def selector(self) -> Selector:
+        return Selector.of(self.streams, self.labels)
+
+    @model_validator(mode="after")
+    def _says_which(self) -> Self:
+        if not (self.labels or "streams" in self.model_fields_set):
+            raise ValueError('needs streams or labels; streams = "*" means every stream')
+        return self
+
+
+class AlertOverride(_Controls, _Selecting):
+    @property
+    def sets_rule(self) -> bool:
+        """One that sets only severities does not hide the rule of a later one."""
+        return bool(self.changes) or not self.severities(self.selector)
+
+
+class MuteWindow(_Selecting):
+    """Planned work that recurs. One that ends before it starts runs past midnight."""
+
+    days: Annotated[list[Day], BeforeValidator(_days), Field(min_length=1)] = list(get_args(Day))
+    start: time
+    end: time
+    timezone: ZoneInfo | None = None
+
+    def window(self, usual_zone: str | None) -> Window:
+        start, end = (t.hour * 3600 + t.minute * 60 + t.second for t in (self.start, self.end))
+        days = tuple(sorted(map(get_args(Day).index, self.days)))
+        zone = self.timezone.key if self.timezone else usual_zone
+        return Window(self.selector, days, float(start), float((end - start) % DAY or DAY), zone)
+
+    @model_validator(mode="after")
+    def _is_local(self) -> Self:
+        if self.start.tzinfo or self.end.tzinfo:
+            raise ValueError("start and end are local times; name their zone in timezone")
+        return self
 
 
 class AlertSettings(_Controls):
-    min_silence: float = Field(default=30.0, gt=0)
+    min_silence: Duration = Field(default=30.0, gt=0)
+    withdraw_after: DurationOrNever = float(DAY)
     overrides: list[AlertOverride] = []
+    mutes: list[MuteWindow] = Field(default=[], max_length=MOST_WINDOWS)
 
     def policy(self, parameters: Parameters, given: InputSettings) -> Policy:
-        rule = self.over(AlertRule())
-        overrides = tuple((each.streams, each.over(rule)) for each in self.overrides)
+        rule = AlertRule(**self.changes)
         zone = given.timezone.key if given.timezone else None
+        severities = [each for one in self.overrides for each in one.severities(one.selector)]
         return Policy(
-            parameters, rule, overrides, self.min_silence, given.meaning, given.targets, zone
+            parameters=parameters,
+            rule=rule,
+            overrides=tuple(
+                (each.selector, replace(rule, **each.changes))
+                for each in self.overrides
+                if each.sets_rule
+            ),
+            min_silence=self.min_silence,
+            meaning=given.meaning,
+            targets=given.targets,
+            timezone=zone,
+            severities=(*severities, *self.severities(Selector())),
+            windows=tuple(each.window(zone) for each in self.mutes),
+            withdraw_after=self.withdraw_after,
         )

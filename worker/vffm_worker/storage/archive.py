@@ -15,9 +15,10 @@ import msgspec
 from vffm_model import SnapshotError
 
 from vffm_worker.errors import UsageError
-from vffm_worker.pipeline import Policy, stored
-from vffm_worker.pipeline.stream import Snapshot
+from vffm_worker.pipeline import Policy
+from vffm_worker.pipeline.state import Snapshot, stream_name
 from vffm_worker.pipeline.streams import Streams
+from vffm_worker.storage import format1, stored
 
 _LENGTH = struct.Struct("<I")
 _LONGEST_RECORD = 16 * 2**20
@@ -37,6 +38,17 @@ class _End(msgspec.Struct, tag="end"):
 
 class _Item(msgspec.Struct, array_like=True):
     content: _Settings | _Model | _End
+
+
+def _item_of_1(old: format1.ExportedItem) -> _Item:
+    if isinstance(old.content, format1.ExportedSettings):
+        return _Item(_Settings(old.content.policy.upgraded()))
+    if isinstance(old.content, format1.ExportedModel):
+        return _Item(_Model(old.content.snapshot.upgraded()))
+    return _Item(_End(old.content.models))
+
+
+_FORMAT = stored.Format(2, {1: (format1.ExportedItem, _item_of_1)})
 
 
 def write(path: Path, groups: Iterable[tuple[Policy, Iterable[Snapshot]]]) -> int:
@@ -68,6 +80,10 @@ class Archive:
         self._path = path
         self.places: dict[str, int] = {}
         """Where in the file each stream's model is."""
+        self.assets: dict[str, str] = {}
+        """The asset of each stream."""
+        self._renamed: dict[str, str] = {}
+        """The target of each stream that was its asset's only one, and is now one of several."""
         try:
             with path.open("rb") as file:
                 self._check(file, policy)
@@ -82,7 +98,8 @@ class Archive:
                 file.seek(self.places[name])
                 model = _read(file)
                 assert isinstance(model, _Model), "the file was checked"
-                yield model.snapshot
+                target = self._renamed.get(name)
+                yield model.snapshot.as_one_of_several(target) if target else model.snapshot
 
     def _check(self, file: BinaryIO, policy: Policy) -> None:
         trial, written_under = Streams(policy), policy
@@ -93,8 +110,13 @@ class Archive:
             elif isinstance(item, _Model):
                 if conflicts := policy.conflicts(written_under):
                     raise SnapshotError(f"it does not fit the settings: {'; '.join(conflicts)}")
+                stream = item.snapshot.stream
                 trial.remove(trial.load(item.snapshot))
-                self.places[item.snapshot.stream.name] = place
+                name = stream.name
+                if stream.target is None and (target := policy.after(written_under).former_target):
+                    name = stream_name(name, target)
+                    self._renamed[name] = target
+                self.places[name], self.assets[name] = place, stream.asset.name
             elif item.models != len(self.places) or file.read(1):
                 raise SnapshotError("it has more or fewer models than were exported")
             else:
@@ -102,7 +124,7 @@ class Archive:
 
 
 def _framed(content: _Settings | _Model | _End) -> bytes:
-    data = stored.write(_Item(content))
+    data = stored.write(_Item(content), _FORMAT)
     return _LENGTH.pack(len(data)) + data
 
 
@@ -112,4 +134,4 @@ def _read(file: BinaryIO) -> _Settings | _Model | _End:
     (length,) = _LENGTH.unpack(prefix)
     if length > _LONGEST_RECORD:
         raise SnapshotError("it was not written by `vffm state export`")
-    return stored.read(file.read(length), _Item).content
+    return stored.read(file.read(length), _Item, _FORMAT).content

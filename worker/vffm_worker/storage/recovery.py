@@ -4,24 +4,42 @@ A record that cannot be read is never used and never lost: it moves to `damaged/
 goes on without it. State in a newer format raises NewerFormatError.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import repeat
+from math import inf
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from msgspec.structs import replace
 from vffm_model import NewerFormatError, SnapshotError
 
 from vffm_worker.formats.packing import Packed, unpack
-from vffm_worker.pipeline.outcome import Change
+from vffm_worker.pipeline.outcome import Alerted, Change, MutesChanged
 from vffm_worker.pipeline.partition import Partition
 from vffm_worker.pipeline.policy import Policy
-from vffm_worker.storage import stored
+from vffm_worker.pipeline.state import stream_name
+from vffm_worker.storage import format1, stored
 from vffm_worker.storage.journal import Journal
-from vffm_worker.storage.stored import Entry, Head, Learned, Position, Record, StoredStream
+from vffm_worker.storage.stored import (
+    Entry,
+    Head,
+    Learned,
+    Position,
+    Record,
+    StoredMutes,
+    StoredStream,
+)
 
 _REPLAY_SAMPLES = 50_000
+_REPLAY_SECONDS = 60.0
+"""Merged entries count as processed at the time of the last, so they span little of it."""
+_CLOCK_SKEW = 600.0
+"""Seconds by which an alert's record may seem older than the journal entry of its transaction."""
 T = TypeVar("T")
+
+Published = Callable[[float], Iterable[bytes]]
+"""Reads the committed alerts from a Unix time on, with each stream's in order."""
 
 
 class ShapeChangedError(Exception):
@@ -39,40 +57,82 @@ class Recovered:
     """Those, and the keys that were set aside earlier."""
 
 
-def recover(log: dict[bytes, bytes], policy: Policy, *, as_stored: bool = False) -> Recovered:
+def recover(
+    log: dict[bytes, bytes],
+    policy: Policy,
+    *,
+    as_stored: bool = False,
+    published: Published | None = None,
+) -> Recovered:
     """From each key's latest value. Empties `log` as it goes, so that nothing is held twice.
 
     With `as_stored`, the partition keeps the policy that it was written under, if it has one.
+    `published` is called only for a journal of format 1.
     """
     reader = _Reader(log)
-    head = reader.take(stored.HEAD, Head)
-    policies = reader.policies()
-    written_under = policies.get(head.policy if head else next(iter(policies), 0), policy)
-    if as_stored:
-        policy = written_under
+    head, policies, written_under = reader.settings()
     entries = reader.numbers(stored.JOURNAL)
-    if (conflicts := policy.conflicts(written_under)) and (entries or reader.keys(stored.STREAM)):
-        raise ShapeChangedError("; ".join(conflicts))
+    if written_under and as_stored:
+        policy = written_under
+    elif written_under and (entries or reader.keys(stored.STREAM)):
+        if conflicts := policy.conflicts(written_under):
+            raise ShapeChangedError("; ".join(conflicts))
+        policy = policy.after(written_under)
 
     partition = Partition(policy)
     streams = partition.streams
-    sequences = _load_snapshots(reader, partition)
+    if mutes := reader.take(stored.MUTES, StoredMutes):
+        streams.set_mutes(mutes.mutings)
+    sequences, snapshots = _load_snapshots(reader, partition)
     if head:
         needed = range(head.first_entry, head.next_entry)
     else:
         end = max([*sequences.values(), *(number + 1 for number in entries)], default=0)
         needed = range(min(entries, default=end), end)
 
-    journal = Journal(streams, needed, set(sequences), reader.moves)
+    journal = Journal(streams, needed, snapshots)
+    silences, following = [], None
     for step in _unseen_changes(reader, needed, sequences):
-        if (then := policies.get(step.policy, policy)) != streams.policy:
-            streams.configure(then)
-        partition.replay(step.change, step.now)
-        journal.note(step.change, step.entry)
-    if streams.policy != policy:
-        streams.configure(policy)
+        if step.policy != following:
+            following = step.policy
+            streams.configure(policies.get(following, policy))
+        if isinstance(step.change, format1.FellSilent):
+            silences.append(step.change)
+        else:
+            partition.replay(step.change, step.now)
+            journal.note(step.change, step.entry)
+
+    settled: list[Alerted] = []
+    if reader.newest == 1:
+        since = reader.journal_began - _CLOCK_SKEW
+        alerts = published(since) if published and since < inf else ()
+        settled = format1.settle(partition, silences, alerts)
+    streams.configure(policy)
+    journal.add_to_next(reader.moves, [_renamed(each, streams.policy) for each in settled])
+    _free_keys(journal, partition, snapshots)
     position = head.position if head else None
     return Recovered(partition, journal, position, reader.set_aside, reader.damaged)
+
+
+def stored_policy(log: dict[bytes, bytes]) -> Policy | None:
+    """The policy that a log's models were learned under, if it has any. Reads none of them."""
+    reader = _Reader(dict(log))
+    has_models = reader.keys(stored.JOURNAL) or reader.keys(stored.STREAM)
+    return reader.settings()[2] if has_models else None
+
+
+def _renamed(change: Alerted, policy: Policy) -> Alerted:
+    """The upgrade and a change to several targets may come in one step."""
+    return replace(change, stream=stream_name(change.asset, policy.former_target))
+
+
+def _free_keys(journal: Journal, partition: Partition, snapshots: dict[str, list[str]]) -> None:
+    """Move each snapshot that stands under a name which a renamed stream now has."""
+    streams = partition.streams
+    for asset, names in snapshots.items() if streams.policy.former_target else ():
+        holders = (streams.at[streams.slot_of[name]] for name in names if name in streams.slot_of)
+        if any(stream.asset.name != asset for stream in holders):
+            journal.demand_snapshot(asset)
 
 
 class _Reader:
@@ -83,6 +143,9 @@ class _Reader:
         self.damaged = {key.removeprefix(stored.DAMAGED) for key in self.keys(stored.DAMAGED)}
         self.set_aside: dict[bytes, str] = {}
         self.moves: list[Record] = []
+        self.newest = 0
+        """The latest version of any head, entry or snapshot that was read."""
+        self.journal_began = inf
 
     def keys(self, prefix: bytes) -> list[bytes]:
         return sorted(key for key in self._log if key.startswith(prefix))
@@ -91,12 +154,15 @@ class _Reader:
         suffixes = (key.removeprefix(prefix) for key in self.keys(prefix))
         return [int(suffix) for suffix in suffixes if suffix.isdigit()]
 
-    def policies(self) -> dict[int, Policy]:
+    def settings(self) -> tuple[Head | None, dict[int, Policy], Policy | None]:
+        """The head, the policies by their numbers, and the one that the log was written under."""
+        head = self.take(stored.HEAD, Head)
         found = (
             (n, self.take(stored.numbered(stored.POLICY, n), Policy))
             for n in self.numbers(stored.POLICY)
         )
-        return {number: policy for number, policy in found if policy}
+        policies = {number: policy for number, policy in found if policy}
+        return head, policies, policies.get(head.policy if head else next(iter(policies), 0))
 
     def take(self, key: bytes, kind: type[T], use: Callable[[T], object] = id) -> T | None:
         """The record, if it is there, is whole, and `use` raises no SnapshotError on it."""
@@ -110,6 +176,8 @@ class _Reader:
         except SnapshotError as error:
             self.put_aside(key, data, str(error))
             return None
+        if self.newest < 2 and kind in (Head, Entry, StoredStream):
+            self.newest = max(self.newest, stored.version_of(data, kind))
         return record
 
     def put_aside(self, key: bytes, data: bytes, reason: str) -> None:
@@ -118,38 +186,44 @@ class _Reader:
         self.moves += [(stored.DAMAGED + key, data), (key, None)]
 
 
-def _load_snapshots(reader: _Reader, partition: Partition) -> dict[str, int]:
-    """For each stream that has a snapshot, the first journal entry that it lacks."""
-    sequences = {}
+def _load_snapshots(
+    reader: _Reader, partition: Partition
+) -> tuple[dict[str, int], dict[str, list[str]]]:
+    """For each asset with snapshots: the first journal entry that they lack, and their names."""
+    sequences: dict[str, int] = {}
+    names: dict[str, list[str]] = {}
     for key in reader.keys(stored.STREAM):
         if found := reader.take(key, StoredStream, lambda s: partition.streams.load(s.snapshot)):
-            sequences[found.snapshot.stream.name] = found.sequence
-    return sequences
+            stream = found.snapshot.stream
+            sequences[stream.asset.name] = found.sequence
+            names.setdefault(stream.asset.name, []).append(stream.name)
+    return sequences, names
 
 
 class _Step(NamedTuple):
     entry: int
     policy: int
     now: float
-    change: Change
+    change: Change | format1.FellSilent
 
 
 def _unseen_changes(reader: _Reader, entries: range, sequences: dict[str, int]) -> Iterator[_Step]:
     """The changes that no snapshot holds. Small entries are merged, which changes no result."""
     pieces: list[Packed] = []
     numbers: list[int] = []
-    policy, now, held = 0, 0.0, 0
+    alerted: list[Alerted] = []
+    """No sample depends on these, so they can wait for the samples that are being merged."""
+    first, policy, began, now, held = entries.start, 0, 0.0, 0.0, 0
 
     def merged() -> Iterator[_Step]:
         nonlocal held
-        if not pieces:
-            return
-        samples = unpack(pieces)
-        entry_of = np.repeat(numbers, [len(piece.streams) for piece in pieces])
-        lacks_from = np.fromiter(map(sequences.get, samples.streams, repeat(0)), np.int64)
-        yield _Step(numbers[0], policy, now, samples.take(np.flatnonzero(entry_of >= lacks_from)))
-        pieces.clear()
-        numbers.clear()
+        if pieces:
+            samples = unpack(pieces)
+            entry_of = np.repeat(numbers, [len(piece.streams) for piece in pieces])
+            lacks_from = np.fromiter(map(sequences.get, samples.streams, repeat(0)), np.int64)
+            yield _Step(first, policy, now, samples.take(np.flatnonzero(entry_of >= lacks_from)))
+        yield from (_Step(first, policy, now, change) for change in alerted)
+        del pieces[:], numbers[:], alerted[:]
         held = 0
 
     for number in entries:
@@ -158,15 +232,26 @@ def _unseen_changes(reader: _Reader, entries: range, sequences: dict[str, int]) 
             if key not in reader.damaged:
                 reader.put_aside(key, b"", "the record is missing")
             continue
-        if entry.policy != policy or held >= _REPLAY_SAMPLES:
+        reader.journal_began = min(reader.journal_began, entry.now)
+        if entry.policy != policy or held >= _REPLAY_SAMPLES or entry.now - began > _REPLAY_SECONDS:
             yield from merged()
         policy, now = entry.policy, entry.now
         for change in entry.changes:
+            # New labels may change a stream's rule, and must not do so any earlier.
+            if isinstance(change, Learned) and change.samples.labels:
+                yield from merged()
+            if not (pieces or alerted):
+                first, began = number, now
             if isinstance(change, Learned):
                 pieces.append(change.samples)
                 numbers.append(number)
                 held += len(change.samples.streams)
-            elif number >= sequences.get(change.stream, 0):
-                yield from merged()
-                yield _Step(number, policy, now, change)
+            elif isinstance(change, MutesChanged | format1.FellSilent) or number >= sequences.get(
+                change.asset, 0
+            ):
+                if isinstance(change, Alerted):
+                    alerted.append(change)
+                else:
+                    yield from merged()
+                    yield _Step(number, policy, now, change)
     yield from merged()

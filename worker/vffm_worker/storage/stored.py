@@ -4,28 +4,39 @@
     policy/<crc>     settings under which journal entries were made
     journal/<n>      the changes of one transaction, or a part of them
     stream/<name>    a snapshot, which includes every entry before its `sequence`
+    mutes            operators' mutes, as they stood before the first entry of the journal
     damaged/<key>    a record that could not be read, kept as it was found
 
-Every value is MessagePack in vffm_model's envelope, which has a format version and a checksum.
+Every value is MessagePack in vffm_model's envelope, which has a checksum and a version. Each kind
+of record numbers its own versions, and an older one is migrated as it is read.
 """
 
 import zlib
-from typing import TypeVar
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
-from vffm_model import SnapshotError
+from vffm_model import Bank, SnapshotError
 from vffm_model.envelope import seal, unseal
 
-from vffm_worker.formats.packing import Packed
-from vffm_worker.pipeline.outcome import Dropped, FellSilent
+from vffm_worker.formats import limits
+from vffm_worker.formats.packing import PIECE_BYTES, Packed
+from vffm_worker.pipeline.late_labels import WAITING_BYTES
+from vffm_worker.pipeline.mutes import Mutings
+from vffm_worker.pipeline.outcome import Accepted, Alerted, Dropped, MutesChanged
 from vffm_worker.pipeline.policy import Policy
-from vffm_worker.pipeline.stream import Snapshot
+from vffm_worker.pipeline.state import Snapshot
+from vffm_worker.storage import format1
 
 HEAD = b"head"
 POLICY = b"policy/"
 JOURNAL = b"journal/"
 STREAM = b"stream/"
+MUTES = b"mutes"
 DAMAGED = b"damaged/"
+
+_BESIDE_THE_MODEL = 260 * 1024
+"""A snapshot's names, labels, modes, readings, histograms and episodes, all at their limits."""
 
 Record = tuple[bytes, bytes | None]
 """A key and its value; None deletes the key."""
@@ -57,7 +68,7 @@ class Learned(msgspec.Struct, array_like=True, tag="learned"):
 class Entry(msgspec.Struct, array_like=True):
     policy: int
     now: float
-    changes: list[Learned | Dropped | FellSilent]
+    changes: list[Learned | Dropped | Accepted | Alerted | MutesChanged | format1.FellSilent]
 
 
 class StoredStream(msgspec.Struct):
@@ -65,19 +76,95 @@ class StoredStream(msgspec.Struct):
     snapshot: Snapshot
 
 
+class StoredMutes(msgspec.Struct):
+    mutings: Mutings
+
+
+class Format(NamedTuple):
+    """A kind of record: today's version, and how each older one is read."""
+
+    version: int
+    older: dict[int, tuple[type, Callable[[Any], Any]]]
+
+
+def _head_of_1(old: format1.Head) -> Head:
+    position = Position(*old.position) if old.position else None
+    return Head(position, old.policy, old.first_entry, old.next_entry)
+
+
+def _entry_of_1(old: format1.Entry) -> Entry:
+    entry = Entry(old.policy, old.now, [])
+    for change in old.changes:
+        if isinstance(change, format1.Learned):
+            entry.changes.append(Learned(change.samples.upgraded()))
+        elif isinstance(change, format1.Dropped):
+            entry.changes.append(Dropped(change.stream, change.stream, last=True))
+        else:
+            entry.changes.append(change)
+    return entry
+
+
+def _stream_of_1(old: format1.StoredStream) -> StoredStream:
+    return StoredStream(old.sequence, old.snapshot.upgraded())
+
+
+FORMATS: dict[type, Format] = {
+    Head: Format(2, {1: (format1.Head, _head_of_1)}),
+    Policy: Format(2, {1: (format1.Policy, format1.Policy.upgraded)}),
+    Entry: Format(2, {1: (format1.Entry, _entry_of_1)}),
+    StoredStream: Format(2, {1: (format1.StoredStream, _stream_of_1)}),
+    StoredMutes: Format(1, {}),
+}
+
 T = TypeVar("T")
 
 
-def write(record: object) -> bytes:
-    return seal(msgspec.msgpack.encode(record))
+def write(record: object, form: Format | None = None) -> bytes:
+    return seal(
+        msgspec.msgpack.encode(record), (form or FORMATS.get(type(record), Format(2, {}))).version
+    )
 
 
-def read(data: bytes, kind: type[T]) -> T:
+def read(data: bytes, kind: type[T], form: Format | None = None) -> T:
     """Raises SnapshotError if the bytes are damaged, or NewerFormatError."""
+    form = form or FORMATS.get(kind, Format(2, {1: (kind, lambda same: same)}))
+    version, payload = unseal(data, form.version)
+    if version == form.version:
+        return decode(payload, kind)
+    old_kind, upgrade = form.older[version]
     try:
-        return msgspec.msgpack.decode(unseal(data), type=kind)
+        upgraded: T = upgrade(decode(payload, old_kind))
+    except (msgspec.ValidationError, OverflowError) as error:
+        raise SnapshotError(f"not a {kind.__name__} record: {error}") from error
+    return upgraded
+
+
+def version_of(data: bytes, kind: type) -> int:
+    return unseal(data, FORMATS[kind].version)[0]
+
+
+def decode(payload: bytes | memoryview, kind: type[T]) -> T:
+    """Raises SnapshotError."""
+    try:
+        return msgspec.msgpack.decode(payload, type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise SnapshotError(f"not a {kind.__name__} record: {error}") from error
+
+
+def snapshot_record(snapshot: Snapshot, sequence: int) -> tuple[bytes, bytes]:
+    """All the streams of an asset must be written together, with the same `sequence`."""
+    return stream_key(snapshot.stream.name), write(StoredStream(sequence, snapshot))
+
+
+def stream_key(name: str) -> bytes:
+    return STREAM + name.encode()
+
+
+def largest_record(policy: Policy) -> int:
+    """No state record or parcel has more bytes, with its key."""
+    bank = Bank(policy.parameters)
+    bank.add(limits.FEATURES)
+    return max(bank.nbytes + WAITING_BYTES + _BESIDE_THE_MODEL, PIECE_BYTES + 1024)
 
 
 def policy_id(policy: Policy) -> int:

@@ -1,0 +1,337 @@
+"""Keeps each stream's open episodes, and writes an alert whenever one opens, grows or ends.
+
+Most follow the model's events. Silence, retirement and operators are the pipeline's own business,
+and after those, or an import or an upgrade, the model may disagree with what was published:
+
+- A *suspended* episode is open in the model alone. It fires under a new id.
+- An *orphaned* one is open for readers alone. It is resolved.
+
+Either happens only after `GRACE` further samples, so that the model can settle it first.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from math import isfinite, isnan
+
+import numpy as np
+from msgspec.structs import replace
+from vffm_model import Event
+
+from vffm_worker.formats.records import (
+    Alert,
+    Cause,
+    Kind,
+    Resolution,
+    Severity,
+    position_ids,
+    rfc3339,
+)
+from vffm_worker.formats.samples import NO_TIME, Flags
+from vffm_worker.pipeline import sentences
+from vffm_worker.pipeline.incidents import incident_of
+from vffm_worker.pipeline.inputs import Marker
+from vffm_worker.pipeline.outcome import Alerted, Moment, Outcome, Predicted
+from vffm_worker.pipeline.silence import Lapse
+from vffm_worker.pipeline.state import Alerting, Episode, Suspended
+from vffm_worker.pipeline.streams import Streams
+
+GRACE = 20
+
+
+class Episodes:
+    """Every change goes into `outcome`: as an alert for readers, and for the journal."""
+
+    def __init__(self, streams: Streams, outcome: Outcome) -> None:
+        self._streams, self._outcome = streams, outcome
+
+    def follow(
+        self, predicted: Predicted, muted: Flags | None, lapses: list[Lapse], markers: list[Marker]
+    ) -> None:
+        """Write the alerts of a run, in order."""
+        streams, slots = self._streams, predicted.slots
+        due: defaultdict[int, list[Marker | Lapse]] = defaultdict(list)
+        for marker in markers:
+            due[marker.step].append(marker)
+        for lapse in lapses:
+            due[lapse.row].append(lapse)
+        events: defaultdict[int, list[Event]] = defaultdict(list)
+        for event in predicted.steps.events:
+            events[event.row].append(event)
+        unsettled = streams.facts["unsettled"][slots]
+        if due:
+            unsettled |= np.isin(slots, [each.slot for some in due.values() for each in some])
+
+        for row in sorted({*due, *events, *np.flatnonzero(unsettled).tolist()}):
+            for each in due.get(row, ()):
+                if isinstance(each, Marker):
+                    self.mark_stale(each)
+                else:
+                    self._lapse(each, Moment.of(predicted.samples, row)._replace(time=each.now))
+            if row == len(slots):
+                break
+            slot = slots.item(row)
+            if streams.facts["unsettled"][slot]:
+                self._welcome_back(slot, Moment.of(predicted.samples, row))
+            for event in events.get(row, ()):
+                self._follow_event(slot, event, predicted)
+            if streams.at[slot].alerting.grace and (muted is None or not muted[row]):
+                self._settle(slot, predicted, row)
+
+    def mark_stale(self, marker: Marker) -> None:
+        self.retire(marker.slot, marker.moment, "was marked as stale by its producer")
+
+    def fall_silent(self, slot: int, last: Moment, now: Moment, seconds: float) -> None:
+        name = self._streams.at[slot].name
+        alert = self._opening(slot, "silent", "warning", last, last.time, now)
+        alert.summary = f"{name} reports regularly, but has sent nothing for {_duration(seconds)}."
+        self._fire(slot, alert, last.time)
+
+    def retire(self, slot: int, now: Moment, why: str) -> None:
+        """Withdraw a stream's episodes, and stop missing it. Its model stays for its return."""
+        alerting = self._streams.at[slot].alerting
+        suspended = alerting.suspended | {
+            kind: Suspended(each.severity, each.started_at, each.alert.direction)
+            for kind, each in alerting.episodes.items()
+            if kind != "silent" and not each.orphaned
+        }
+        self.withdraw(slot, now, why)
+        self._set(slot, Alerting({}, suspended, GRACE * bool(suspended), retired=True))
+
+    def give_up(self, slot: int, now: Moment, seconds: float) -> None:
+        self.retire(slot, now, f"has sent nothing for {_duration(seconds)}")
+
+    def withdraw(self, slot: int, now: Moment, why: str, spare: Iterable[Kind] = ()) -> None:
+        stream = self._streams.at[slot]
+        for kind in sorted(stream.episodes.keys() - spare):
+            self._end(slot, kind, now, "withdrawn", f"{stream.name} {why}, so this is withdrawn.")
+
+    def accept(self, slot: int, now: Moment) -> None:
+        """To accept a silence is to retire the stream."""
+        stream = self._streams.at[slot]
+        retired = stream.retired or "silent" in stream.episodes
+        for kind in sorted(stream.episodes):
+            what = "has stopped" if kind == "silent" else "has a new normal"
+            self._end(
+                slot, kind, now, "accepted", f"An operator accepted that {stream.name} {what}."
+            )
+        self._set(slot, Alerting(retired=retired))
+
+    def reconcile(self, slot: int, published: dict[Kind, Episode], *, retired: bool) -> None:
+        """Take over a model whose episodes may not be those that were `published`."""
+        held: dict[Kind, Event] = {each.kind: each for each in self._held(slot)}
+        episodes = {
+            kind: replace(episode, orphaned=kind != "silent" and kind not in held)
+            for kind, episode in published.items()
+        }
+        suspended = {
+            kind: Suspended(event.severity, _microseconds(event.started_at), event.direction)
+            for kind, event in held.items()
+            if kind not in episodes
+        }
+        differ = suspended or any(each.orphaned for each in episodes.values())
+        first = min(episodes.values(), key=lambda each: each.started_at, default=None)
+        alerting = Alerting(episodes, suspended, GRACE * bool(differ), retired)
+        self._set(slot, alerting, incident=first.alert.incident if first else None)
+
+    def _held(self, slot: int) -> list[Event]:
+        return getattr(self._streams.bank, "open_episodes", lambda slot: [])(slot)
+
+    def _lapse(self, lapse: Lapse, now: Moment) -> None:
+        if not self._streams.at[lapse.slot].retired:
+            seconds = (now.time - lapse.last.time) / 1e6
+            if lapse.for_good:
+                self.give_up(lapse.slot, now, seconds)
+            else:
+                self.fall_silent(lapse.slot, lapse.last, now, seconds)
+
+    def _welcome_back(self, slot: int, now: Moment) -> None:
+        stream = self._streams.at[slot]
+        if "silent" in stream.episodes:
+            self._end(slot, "silent", now, "recovered", f"{stream.name} is reporting again.")
+        if stream.retired:
+            self._set(slot, replace(stream.alerting, retired=False))
+
+    def _follow_event(self, slot: int, event: Event, predicted: Predicted) -> None:
+        stream, now = self._streams.at[slot], Moment.of(predicted.samples, event.row)
+        was: Kind = getattr(event, "was", None) or event.kind
+        if suspended := stream.alerting.suspended:
+            others = {
+                kind: each for kind, each in suspended.items() if kind not in (was, event.kind)
+            }
+            self._set(slot, replace(stream.alerting, suspended=others))
+        if was != event.kind and {was, event.kind} <= stream.episodes.keys():
+            self._end(
+                slot,
+                event.kind,
+                now,
+                "withdrawn",
+                f"{stream.name} has a newer episode of this kind.",
+            )
+
+        episode = stream.episodes.get(was) or stream.episodes.get(event.kind)
+        if episode:
+            alert, started_at = self._sequel(slot, episode, now), episode.started_at
+            alert.kind = event.kind
+            if (
+                self._streams.severity(slot, event.kind, event.severity) == "critical"
+                and event.state == "firing"
+            ):
+                alert.severity = "critical"
+        elif event.state == "firing":
+            started_at = min(_microseconds(event.started_at), now.time)
+            alert = self._opening(slot, event.kind, event.severity, now, started_at, now)
+        else:
+            return
+        _add_reading(alert, predicted, event.row)
+        alert.state, alert.resolution, alert.distance = (
+            event.state,
+            event.resolution,
+            _known(event.distance),
+        )
+        if event.state == "firing" and event.kind != "stuck":
+            alert.direction = event.direction
+        features = stream.features if event.causes else []
+        alert.causes = [
+            Cause(features[feature], _known(value), _known(unusual), _known(effect))
+            for feature, value, unusual, effect in event.causes
+        ]
+        alert.summary = sentences.summarise(alert, event.samples)
+        if event.state == "firing":
+            self._fire(slot, alert, started_at, episode)
+        else:
+            self._resolve(slot, alert, now.time)
+
+    def _settle(self, slot: int, predicted: Predicted, row: int) -> None:
+        """Count a sample of grace; after the last, publish what the model holds."""
+        stream, now = self._streams.at[slot], Moment.of(predicted.samples, row)
+        if isnan(predicted.samples.targets[row]):
+            return
+        was = stream.alerting
+        if was.grace > 1:
+            self._set(slot, replace(was, grace=was.grace - 1))
+            return
+        self._set(slot, Alerting(was.episodes))
+        for kind, each in sorted(was.suspended.items()):
+            alert = self._opening(slot, kind, each.severity, now, each.started_at, now)
+            _add_reading(alert, predicted, row)
+            alert.direction = None if kind == "stuck" else each.direction
+            state = "frozen" if kind == "stuck" else "away from its normal"
+            alert.summary = f"{stream.name} is still {state}, at {alert.target:.6g}."
+            self._fire(slot, alert, each.started_at)
+        for kind in sorted(kind for kind, each in was.episodes.items() if each.orphaned):
+            summary = f"{stream.name} has a new detector, which does not hold this episode open."
+            self._end(slot, kind, now, "withdrawn", summary)
+
+    def _opening(
+        self, slot: int, kind: Kind, found: Severity, origin: Moment, started_at: int, now: Moment
+    ) -> Alert:
+        """The first alert of an episode, which is named after the sample at `origin`."""
+        streams = self._streams
+        targets = None if (target := streams.at[slot].target) is None else [target]
+        (sample,) = position_ids([origin.partition], [origin.offset], [origin.part], targets)
+        episode = f"{sample}-{kind}"
+        incident = incident_of(streams, slot, episode, started_at, now.time)
+        return self._alert(
+            slot, episode, kind, streams.severity(slot, kind, found), incident, started_at, now
+        )
+
+    def _sequel(self, slot: int, episode: Episode, now: Moment) -> Alert:
+        last = episode.alert
+        alert = self._alert(
+            slot, last.episode, last.kind, last.severity, last.incident, episode.started_at, now
+        )
+        alert.distance = last.distance
+        return alert
+
+    def _alert(
+        self,
+        slot: int,
+        episode: str,
+        kind: Kind,
+        severity: Severity,
+        incident: str,
+        started_at: int,
+        now: Moment,
+    ) -> Alert:
+        stream = self._streams.at[slot]
+        return Alert(
+            id="",
+            episode=episode,
+            kind=kind,
+            state="firing",
+            severity=severity,
+            stream=stream.name,
+            asset=stream.asset.name,
+            labels=self._streams.labels(slot),
+            incident=incident,
+            timestamp=rfc3339(now.time),
+            partition=now.partition,
+            offset=now.offset,
+            started_at=rfc3339(started_at),
+            summary="",
+        )
+
+    def _fire(self, slot: int, alert: Alert, started_at: int, was: Episode | None = None) -> None:
+        """Publish the alert, unless it tells nothing new of the episode that it `was`."""
+        alerting = self._streams.at[slot].alerting
+        episodes = {kind: each for kind, each in alerting.episodes.items() if each is not was}
+        if was and (was.alert.kind, was.severity) == (alert.kind, alert.severity):
+            episodes[alert.kind] = replace(was, orphaned=False)
+        else:
+            used = was.suffixes if was else ()
+            as_opened = alert.episode.endswith(f"-{alert.kind}")
+            suffix = alert.severity if as_opened else f"{alert.kind}-{alert.severity}"
+            suffix += f"-{len(used)}" * (suffix in used)
+            alert.id = f"{alert.episode}-{suffix}"
+            self._outcome.alerts.append(alert)
+            episodes[alert.kind] = Episode(replace(alert, labels={}), started_at, (*used, suffix))
+        self._set(slot, replace(alerting, episodes=episodes), incident=alert.incident)
+
+    def _end(self, slot: int, kind: Kind, now: Moment, why: Resolution, summary: str) -> None:
+        alert = self._sequel(slot, self._streams.at[slot].episodes[kind], now)
+        alert.state, alert.resolution, alert.summary = "resolved", why, summary
+        self._resolve(slot, alert, now.time if why == "recovered" else NO_TIME)
+
+    def _resolve(self, slot: int, alert: Alert, at: int) -> None:
+        """`at` is a sample's time, or NO_TIME if no sample ended the episode."""
+        alerting = self._streams.at[slot].alerting
+        alert.id = f"{alert.episode}-resolved"
+        self._outcome.alerts.append(alert)
+        episodes = {
+            kind: each for kind, each in alerting.episodes.items() if each.id != alert.episode
+        }
+        self._set(slot, replace(alerting, episodes=episodes), until=at)
+
+    def _set(
+        self, slot: int, alerting: Alerting, incident: str | None = None, until: int | None = None
+    ) -> None:
+        stream = self._streams.at[slot]
+        asset = stream.asset
+        if alerting != stream.alerting:
+            until = asset.incident_until if until is None else until
+            change = Alerted(asset.name, stream.name, alerting, incident or asset.incident, until)
+            self._streams.note(change)
+            self._outcome.changes.append(change)
+
+
+def _add_reading(alert: Alert, predicted: Predicted, row: int) -> None:
+    steps = predicted.steps
+    alert.target = _known(predicted.samples.targets[row])
+    alert.prediction, alert.normal = _known(steps.prediction[row]), _known(steps.normal[row])
+    alert.lower, alert.upper = _known(steps.lower[row]), _known(steps.upper[row])
+    alert.score = _known(steps.score[row])
+
+
+def _known(value: float) -> float | None:
+    return float(value) if isfinite(value) else None
+
+
+def _microseconds(seconds: float) -> int:
+    return NO_TIME if isnan(seconds) else round(seconds * 1e6)
+
+
+def _duration(seconds: float) -> str:
+    for size, unit in ((86400, "days"), (3600, "hours"), (60, "minutes")):
+        if seconds >= 2 * size:
+            return f"{int(seconds // size)} {unit}"
+    return f"{seconds:.3g} seconds"

@@ -1,0 +1,36 @@
+"""An incident is the episodes of one asset that overlap in time."""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+
+from vffm_worker.formats.samples import NO_TIME
+from vffm_worker.pipeline.streams import Streams
+
+
+def incident_of(streams: Streams, slot: int, episode: str, started_at: int, now: int) -> str:
+    """For an episode that opens now. A new incident takes the id of its first episode."""
+    asset = streams.at[slot].asset
+    # An episode may be found well after it began, when others that it overlapped have ended.
+    overlaps = started_at != NO_TIME and started_at <= asset.incident_until <= now
+    if overlaps or streams.facts["open"][streams.slots_of(asset.name)].any():
+        return asset.incident or episode
+    return episode
+
+
+def rank_streams(episodes: Iterable[tuple[str, float, float]]) -> list[str]:
+    """The streams of an incident, the likeliest cause first: by how early and how far they left.
+
+    Each episode is its stream, when it began, and its distance from normal.
+    """
+    began: dict[str, float] = {}
+    nearness: dict[str, float] = {}
+    for stream, start, distance in episodes:
+        began[stream] = min(start, began.get(stream, start))
+        nearness[stream] = min(-distance, nearness.get(stream, -distance))
+    starts, distances = sorted(began.values()), sorted(nearness.values())
+
+    def rank(stream: str) -> tuple[int, float, str]:
+        places = bisect_left(starts, began[stream]) + bisect_left(distances, nearness[stream])
+        return places, nearness[stream], stream
+
+    return sorted(began, key=rank)

@@ -1,0 +1,242 @@
+"""Turns a run of rows into what the models take: one *step* for each prediction.
+
+A row's values are first arranged as its asset has them: cell 0 for the only target, and cell i + 1
+for column i. There, modes become switches, counters become rates, and joined series are filled in.
+Each stream then takes its own cell as its target, and the other columns as its features.
+"""
+
+from dataclasses import dataclass, field
+from itertools import chain, repeat
+from math import nan
+from operator import attrgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from vffm_worker.formats.samples import (
+    NO_TIME,
+    TARGET,
+    Flags,
+    Floats,
+    Ints,
+    Layout,
+    Samples,
+    Treatment,
+)
+from vffm_worker.pipeline.admission import Run
+from vffm_worker.pipeline.assets import Placing
+from vffm_worker.pipeline.columns import names_of
+from vffm_worker.pipeline.late_labels import LateLabels
+from vffm_worker.pipeline.outcome import Moment, Outcome
+from vffm_worker.pipeline.policy import Capacity
+from vffm_worker.pipeline.streams import Streams
+from vffm_worker.pipeline.tallies import tally
+
+_PLAIN = Treatment()
+
+
+class Marker(NamedTuple):
+    """A stale marker: the stream ends before this step."""
+
+    step: int
+    slot: int
+    moment: Moment
+
+
+@dataclass(slots=True)
+class Inputs:
+    samples: Samples
+    """One for each step, under its stream's name."""
+    slots: Ints
+    features: Floats
+    times: Ints
+    """A late label is learned at the time of the sample that it belongs to."""
+    widths: Ints
+    """How many features each step's model has by then."""
+    issued: Floats | None = None
+    asked_in: Ints | None = None
+    markers: list[Marker] = field(default_factory=list)
+    late: tuple[LateLabels, Ints] | None = None
+
+
+def prepare(run: Run, streams: Streams, capacity: Capacity, outcome: Outcome) -> Inputs:
+    samples = run.samples
+    if samples.treatments or run.switches or streams.policy.targets:
+        return _Rows(run, streams).inputs(capacity, outcome)
+    features = run.placing.arrange(samples.features)
+    return Inputs(samples, streams.sole_slots(run.assets), features, samples.times, run.widths)
+
+
+class _Rows:
+    def __init__(self, run: Run, streams: Streams) -> None:
+        samples = run.samples
+        self._run, self._streams, self._several = run, streams, bool(streams.policy.targets)
+        self._treatments: list[Treatment] = []
+        if samples.treatments:
+            self._treatments += map(samples.treatments.get, range(len(samples)), repeat(_PLAIN))
+        self._stale, self._context = self._column("retired") > 0, self._column("context") > 0
+        self._reach = self._column("max_age") * 1e6
+
+        self._values = np.full((len(samples), 1 + run.placing.width), nan)
+        self._values[:, 0] = samples.targets
+        self._exists = np.arange(self._values.shape[1]) <= run.widths[:, None]
+        self._given = self._cells_of(run.placing)
+        self._given[:, 0] = not self._several
+        run.placing.arrange(samples.features, self._values[:, 1:])
+        if run.switches:
+            run.switches[0].arrange(run.switches[1], self._values[:, 1:])
+            self._given |= self._cells_of(run.switches[0])
+        if run.widened:
+            self._values[~self._exists] = nan
+
+    def inputs(self, capacity: Capacity, outcome: Outcome) -> Inputs:
+        run, streams, values = self._run, self._streams, self._values
+        self._tally()
+        rows, slots = self._steps()
+        stale = np.flatnonzero(self._stale[rows])
+        ended = list(zip(rows[stale].tolist(), slots[stale].tolist(), strict=True))
+        rows, slots = np.delete(rows, stale), np.delete(slots, stale)
+        cells = streams.facts["cell"][slots]
+
+        late, kept = None, np.ones(len(rows), bool)
+        if set(map(attrgetter("id"), self._treatments)) - {None}:
+            late = LateLabels(run, streams, capacity, outcome)
+            late.pair(rows, slots, values[rows, cells])
+            # Of a row that brings a label, only the label counts.
+            self._given[rows[late.labels + late.skipped]] = False
+            self._given[rows[late.labels], cells[late.labels]] = True
+            kept[late.skipped] = False
+            rows, slots, cells = rows[kept], slots[kept], cells[kept]
+        self._count()
+        self._join(rows)
+
+        if self._several:
+            others = np.arange(1, values.shape[1] - 1)
+            features = values[rows[:, None], others + (others >= cells[:, None])]
+        else:
+            features = values[rows, 1:]
+        samples = self._as_samples(rows, slots, values[rows, cells], with_ids=late is not None)
+        inputs = Inputs(
+            samples, slots, features, samples.times.copy(), run.widths[rows] - self._several
+        )
+        steps = np.searchsorted(rows, [row for row, _ in ended]).tolist()
+        for step, (row, slot) in zip(steps, ended, strict=True):
+            inputs.markers.append(Marker(step, slot, Moment.of(run.samples, row)))
+        if late:
+            inputs.late = late, np.cumsum(kept) - 1
+            inputs.issued, inputs.asked_in = late.fill(inputs.late[1], features, inputs.times)
+        return inputs
+
+    def _column(self, name: str) -> Floats:
+        """A field of each row's treatment, with NaN for None."""
+        column = list(map(attrgetter(name), self._treatments)) or [None]
+        if column.count(column[0]) == len(column):
+            return np.full(len(self._run.samples), np.array(column[0], float))
+        return np.array(column, float)
+
+    def _cells_of(self, placing: Placing) -> Flags:
+        rows, _, columns = placing.cells()
+        cells = np.zeros(self._values.shape, bool)
+        cells[rows, 1 + columns] = True
+        return cells & self._exists
+
+    def _steps(self) -> tuple[Ints, Ints]:
+        """The row and the slot of each prediction. See `targets.py`."""
+        run, streams = self._run, self._streams
+        rows = np.flatnonzero(~self._context)
+        if not self._several:
+            return rows, streams.sole_slots(run.assets[rows])
+        numbers, asset_of = np.unique(run.assets[rows], return_inverse=True)
+        members = list(map(streams.members.__getitem__, numbers.tolist()))
+        counts = np.fromiter(map(len, members), np.int64, len(members))
+        starts, counts = (np.cumsum(counts) - counts)[asset_of], counts[asset_of]
+        within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+        slots = np.fromiter(chain.from_iterable(members), np.int64)[
+            np.repeat(starts, counts) + within
+        ]
+        rows = np.repeat(rows, counts)
+
+        facts = streams.facts
+        born = np.zeros(len(facts) if run.born else 0, np.int64)
+        born[list(run.born)] = list(run.born.values())
+        present = facts["wanted"][slots] & (born[slots] <= rows if run.born else True)
+        held = present & self._given[rows, facts["cell"][slots]]
+        holds_none = np.bincount(rows[held], minlength=len(self._given)) == 0
+        whole = np.isnan(self._reach) & ~self._stale
+        chosen = held | present & whole[rows] & (facts["named"][slots] | holds_none[rows])
+        return rows[chosen], slots[chosen]
+
+    def _tally(self) -> None:
+        run = self._run
+        if not any(map(any, map(attrgetter("histogram", "accumulate"), self._treatments))):
+            return
+        for row, treatment in enumerate(self._treatments):
+            if not (treatment.histogram or treatment.accumulate):
+                continue
+            asset, given = self._streams.assets.at[run.assets.item(row)], self._given[row]
+            layout = names_of(run.samples.layouts[run.samples.layout_of[row]])
+            name = layout[0] if layout and (self._several or treatment.context) else TARGET
+            columns = TARGET, *names_of(asset.columns)
+            if name in columns and given[cell := columns.index(name)]:
+                time = run.samples.times.item(row)
+                value = tally(asset.tallies, name, self._values.item(row, cell), time, treatment)
+                self._values[row, cell] = nan if value is None else value
+                if value is None:
+                    given[cell], self._context[row] = False, True
+
+    def _count(self) -> None:
+        """Turn counters into rates."""
+        run, assets = self._run, self._streams.assets
+        names = [() if each.histogram else each.counters for each in self._treatments]
+        layouts: list[Layout] = list(dict.fromkeys(names))
+        if not any(layouts):
+            return
+        index = {layout: i for i, layout in enumerate(layouts)}
+        layout_of = np.fromiter(map(index.__getitem__, names), np.int64, len(names))
+        counted = self._cells_of(Placing(assets, run.assets, layouts, layout_of))
+        counted[:, 0] = np.array([TARGET in names_of(each) for each in layouts])[layout_of]
+        rows, cells = np.nonzero(counted & self._given)
+        if len(rows):
+            self._values[rows, cells] = assets.readings.rates(
+                self._first_cells(rows) + cells,
+                self._values[rows, cells],
+                self._times(rows),
+                self._column("counting_since")[rows],
+            )
+
+    def _join(self, predicted: Ints) -> None:
+        """Keep the values of joined series, and give each prediction the latest of the others."""
+        given = self._given[:, 1:]
+        rows = np.flatnonzero((self._reach > 0) & (self._run.widths > 0))
+        if not len(rows):
+            return
+        wanted = ~given[rows] & self._exists[rows, 1:] & np.isin(rows, predicted)[:, None]
+        values = self._values[rows, 1:]
+        times = np.nan_to_num(self._times(rows))
+        self._streams.assets.readings.join(
+            self._first_cells(rows) + 1, values, given[rows], wanted, times, self._reach[rows]
+        )
+        self._values[rows, 1:] = values
+
+    def _first_cells(self, rows: Ints) -> Ints:
+        assets, numbers = self._streams.assets, self._run.assets[rows]
+        return assets.readings.first_cells(numbers, 1 + assets.widths(numbers))
+
+    def _times(self, rows: Ints) -> Floats:
+        times = self._run.samples.times[rows]
+        return np.where(times == NO_TIME, nan, times)
+
+    def _as_samples(self, rows: Ints, slots: Ints, targets: Floats, *, with_ids: bool) -> Samples:
+        samples, steps = self._run.samples, enumerate(rows.tolist() if with_ids else ())
+        return Samples(
+            streams=self._streams.names(slots),
+            partitions=samples.partitions[rows],
+            offsets=samples.offsets[rows],
+            parts=samples.parts[rows],
+            times=samples.times[rows],
+            targets=targets,
+            layouts=[()],
+            layout_of=np.zeros(len(rows), np.int64),
+            features=np.zeros((len(rows), 0)),
+            treatments={step: self._treatments[row] for step, row in steps},
+        )

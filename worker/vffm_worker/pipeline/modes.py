@@ -1,0 +1,100 @@
+"""Text that names an operating mode, such as a recipe or a grade, becomes features of 0 and 1.
+
+A text field is on `trial` until its values recur, and is then `used`. Its first value is the
+baseline, and each later one has a column. One more column waits at 0 for the next value, so that
+the model has seen it off before it comes on.
+
+A field that outgrows `MOST_VALUES` is an id or free text, and is `dismissed` for good. If its
+values have kept coming back, it stays in use, and all further values share the last column.
+"""
+
+from collections.abc import Container
+from functools import lru_cache
+from typing import Literal
+
+import msgspec
+
+from vffm_worker.formats import limits
+from vffm_worker.formats.samples import Pairs
+
+MOST_VALUES = 12
+MOST_USED = 4
+"""Fields of one asset."""
+_LEAST_ROWS = 4
+_SEPARATOR = "\0"
+_SWITCHES = [
+    [float(k == value) for k in range(1, MOST_VALUES + 1)] for value in range(MOST_VALUES + 1)
+]
+
+
+class Mode(msgspec.Struct, array_like=True):
+    """What has been seen of one text field."""
+
+    state: Literal["trial", "used", "dismissed"] = "trial"
+    values: list[str] = []
+    last: int = 0
+    returned: int = 0
+    """A bit for each value that has come back after another."""
+    rows: int = 0
+    """How many there were during the trial."""
+
+
+def encode(
+    modes: dict[str, Mode], texts: Pairs, numeric: Container[str]
+) -> tuple[tuple[str, ...], list[float]]:
+    """Note one row's texts in `modes`, and return its columns and their values.
+
+    Text in a `numeric` field is a status word, and no mode.
+    """
+    columns: tuple[str, ...] = ()
+    switches: list[float] = []
+    for field, text in texts:
+        mode = modes.get(field)
+        if (mode and mode.state == "dismissed") or field in numeric:
+            continue
+        if mode is None:
+            if len(modes) >= limits.MODE_FIELDS:
+                continue
+            mode = modes[field] = Mode()
+        value = _note(mode, text[: limits.MODE_LENGTH])
+        if mode.state == "trial" and mode.rows >= max(_LEAST_ROWS, 2 * len(mode.values)):
+            has_room = sum(each.state == "used" for each in modes.values()) < MOST_USED
+            mode.state = "used" if has_room else "trial"
+        if mode.state == "used":
+            columns += _columns(field, len(mode.values))
+            switches += _SWITCHES[value][: len(mode.values)]
+    return columns, switches
+
+
+def is_switch(column: str) -> bool:
+    return _SEPARATOR in column
+
+
+def shown(column: str, modes: dict[str, Mode]) -> str:
+    """A column's name for a person, such as `recipe=B`."""
+    field, separator, number = column.rpartition(_SEPARATOR)
+    if not (separator and field in modes and number.isdecimal()):
+        return column
+    values = modes[field].values
+    return f"{field}={values[int(number)] if int(number) < len(values) else '(other)'}"
+
+
+def _note(mode: Mode, text: str) -> int:
+    """The number of the text among the field's values; MOST_VALUES for any beyond them."""
+    mode.rows += mode.state == "trial"
+    if text in mode.values:
+        value = mode.values.index(text)
+        mode.returned |= (value != mode.last) << value
+    else:
+        value = len(mode.values)
+        if value < MOST_VALUES:
+            mode.values.append(text)
+        elif mode.state == "trial" or 2 * mode.returned.bit_count() < MOST_VALUES:
+            mode.state = "dismissed"
+    mode.last = value
+    return value
+
+
+@lru_cache(maxsize=1024)
+def _columns(field: str, count: int) -> tuple[str, ...]:
+    return tuple(f"{field}{_SEPARATOR}{number:02}" for number in range(1, count + 1))
