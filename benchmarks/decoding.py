@@ -3,6 +3,7 @@
 python -m benchmarks.decoding
 """
 
+import gc
 import random
 import time
 from collections.abc import Callable, Iterator
@@ -16,7 +17,7 @@ from tests.formats.wire.records import SECONDS, batch, record
 from tests.formats.wire.schema_registry import AVRO_ID, SchemaRegistry
 
 RECORDS = 5000
-ROUNDS = 20
+ROUNDS = 10
 NAMES = ("rpm", "flow", "inlet", "outlet", "heat", "volts", "amps", "wear")
 _rng = random.Random(0)
 
@@ -85,6 +86,7 @@ def _microseconds(decoder: Decoder, records: list[Message]) -> float:
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # as the worker does
     with SchemaRegistry() as registry:
         cases = {}
         for name, settings, value in _cases(registry):

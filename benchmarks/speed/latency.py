@@ -9,9 +9,10 @@ import numpy as np
 from confluent_kafka import OFFSET_END, Consumer, TopicPartition
 
 from benchmarks import load, rig, watch
+from benchmarks.speed.figures import GOALS, Table
 
 RATE, _STREAMS = 5000, 1000
-_SETTLE_SECONDS, _SECONDS, _IDLE_SECONDS = 15, 45, 20
+_SETTLE_SECONDS, _SECONDS, _IDLE_SECONDS = 15, 30, 15
 
 
 class Prediction(msgspec.Struct):
@@ -25,9 +26,15 @@ def measure(address):
         delays = _delays(app)
         busy = (watch.cpu_seconds(app.workers) - cpu) / (_SETTLE_SECONDS + _SECONDS)
         p50, p99, worst = 1000 * np.percentile(delays[RATE * _SETTLE_SECONDS :], [50, 99, 100])
-        print(f"At {RATE:,} samples a second: p50 {p50:.0f} ms, p99 {p99:.0f} ms, ", end="")
-        print(f"worst {worst:.0f} ms, {busy:.0%} of a core")
-        print(f"Idle with {_STREAMS:,} streams: {idle_share(app):.2%} of a core")
+        idle = idle_share(app)
+    delay = f"{p99:.0f} ms; median {p50:.0f} ms, worst {worst:.0f} ms, on {busy:.0%} of a core"
+    yield Table(
+        GOALS,
+        [
+            (f"99th percentile of latency at {RATE:,} samples a second", "under 250 ms", delay),
+            (f"An idle worker with {_STREAMS:,} streams", "under 2% of a core", f"{idle:.1%}"),
+        ],
+    )
 
 
 def idle_share(app):

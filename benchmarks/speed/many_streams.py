@@ -5,7 +5,7 @@ import time
 from vffm_model import Parameters
 
 from benchmarks import rig, watch
-from benchmarks.speed.figures import spread
+from benchmarks.speed.figures import GOALS, Table, spread
 from benchmarks.speed.latency import idle_share
 
 _STREAMS = 100_000
@@ -29,10 +29,16 @@ def measure(address):
         rate, memory = watch.Rate.between(first, last), watch.resident_bytes(app.workers)
         scrapes = [_scrape_milliseconds(worker) for _ in range(9)]
         idle = idle_share(app)
-    print(f"{_STREAMS:,} streams: {rate.per_cpu_second:,.0f} samples a CPU-second")
     growth = (memory - empty) / _STREAMS / 1e3
-    print(f"  resident: {empty / 1e6:,.0f} to {memory / 1e6:,.0f} MB, {growth:.1f} KB a stream")
-    print(f"  a scrape: {spread(scrapes)} ms; idle: {idle:.2%} of a core")
+    yield Table(
+        GOALS,
+        [
+            ("100,000 streams: samples for each CPU-second", "none", f"{rate.per_cpu_second:,.0f}"),
+            ("100,000 streams: the process's growth for each", "at most 40 KB", f"{growth:.1f} KB"),
+            ("100,000 streams: a scrape", "under 100 ms", f"{spread(scrapes)} ms"),
+            ("100,000 streams: idle", "under 2% of a core", f"{idle:.1%}"),
+        ],
+    )
 
 
 def _scrape_milliseconds(worker):

@@ -8,7 +8,7 @@ from river import linear_model, preprocessing
 from vffm_model import Bank, Parameters
 
 from benchmarks import load
-from benchmarks.speed.figures import ratio, spread
+from benchmarks.speed.figures import GOALS, Table, ratio
 
 _STREAMS, _WARM, _ROUNDS = 1000, 300, 100
 
@@ -40,6 +40,5 @@ def compare(repeats):
     ours(list(islice(rounds, _WARM)))
     inputs = (list(islice(rounds, _ROUNDS)) for _ in range(repeats))
     vffm, river = zip(*((ours(batches), rivers(batches)) for batches in inputs), strict=True)
-    print("| model alone | samples a CPU-second |\n|---|---|")
-    print(f"| vffm | {spread(vffm)} |\n| River | {spread(river)} |")
-    print(f"| vffm / River | {ratio(vffm, river)} |")
+    measure = "The model alone: its rate, over River's linear regression's"
+    yield Table(GOALS, [(measure, "at least 3", ratio(vffm, river))])

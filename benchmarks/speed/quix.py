@@ -1,8 +1,7 @@
-"""Quix Streams, exactly once, with a River linear model for each key."""
+"""Quix Streams, exactly once, with a River linear model in its state for each Telegraf series."""
 
 import pickle
 import sys
-from collections import defaultdict
 
 from quixstreams import Application
 from river import linear_model, preprocessing
@@ -12,21 +11,22 @@ def new_model():
     return preprocessing.StandardScaler() | linear_model.LinearRegression()
 
 
-def step(model, sample):
-    prediction = model.predict_one(sample["features"])
-    model.learn_one(sample["features"], sample["target"])
-    return {"timestamp": sample["timestamp"], "target": sample["target"], "prediction": prediction}
+def series(metric):
+    return ",".join([metric["name"], *map("=".join, sorted(metric["tags"].items()))])
 
 
-def step_in_state(sample, state):
+def step(metric, state):
     stored = state.get_bytes("model")
     model = pickle.loads(stored) if stored else new_model()
-    result = step(model, sample)
+    features = metric["fields"]
+    target = features.pop("power")
+    prediction = model.predict_one(features)
+    model.learn_one(features, target)
     state.set_bytes("model", pickle.dumps(model))
-    return result
+    return {"timestamp": metric["timestamp"], "target": target, "prediction": prediction}
 
 
-def main(address, group, source, sink, held_in):
+def main(address, group, source, sink):
     no_telemetry = {"enable.metrics.push": False}
     app = Application(
         address,
@@ -38,13 +38,9 @@ def main(address, group, source, sink, held_in):
         producer_extra_config=no_telemetry,
         loglevel="WARNING",
     )
-    frame = app.dataframe(app.topic(source))
-    if held_in == "state":
-        frame = frame.apply(step_in_state, stateful=True)
-    else:
-        models = defaultdict(new_model)
-        frame = frame.apply(lambda sample, key, *_: step(models[key], sample), metadata=True)
-    frame.to_topic(app.topic(sink))
+    # Telegraf's records have no key, so Quix too must repartition them by series.
+    frame = app.dataframe(app.topic(source)).group_by(series, name="series")
+    frame.apply(step, stateful=True).to_topic(app.topic(sink))
     app.run()
 
 

@@ -1,96 +1,103 @@
-"""vffm beside the bare loop and Quix + River, each working through the same backlog."""
+"""vffm in each format, beside the bare loop and Quix + River, all in one run."""
 
 import subprocess
 import sys
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from statistics import median
+from typing import NamedTuple
 
-from vffm_worker.kafka import topics
+from benchmarks.speed import inputs
+from benchmarks.speed.contenders import HERE, Contender, started
+from benchmarks.speed.figures import GOALS, Table, ratio, spread
+from benchmarks.speed.timed_worker import STEPS
 
-from benchmarks import rig, watch
-from benchmarks.speed.figures import ratio, spread
-
-SAMPLES = 5_400_000
-_WARM = 200
-"""Samples that each of vffm's streams has learned before the clock starts."""
-_SECONDS = 6
-_HERE = Path(__file__).parent
+_WARM = 200 * inputs.STREAMS
+"""Samples that a worker has learned before the clock starts."""
 _QUIX = ("quixstreams==3.28.1", "river==0.27.0")
 
 
-def compare(address, repeats):
-    quix = (_quix_python(), "-P", _HERE / "quix.py")
-    with (
-        rig.backlog(address, 1000, SAMPLES) as few,
-        rig.backlog(address, 10_000, SAMPLES) as many,
-    ):
-        contenders = {
-            "bare loop": partial(_peer, address, few, (sys.executable, _HERE / "bare.py")),
-            "Quix + River, in a dict": partial(_peer, address, few, quix, "dict"),
-            "Quix + River, in Quix's state": partial(_peer, address, few, quix, "state"),
-            "vffm": partial(_vffm, address, few, 1000),
-            "vffm, 10,000 streams": partial(_vffm, address, many, 10_000),
-            "vffm, two workers": partial(_vffm, address, few, 1000, workers=2),
-        }
-        rates = {name: [] for name in contenders}
-        for _ in range(repeats):
-            for name, measure in contenders.items():
-                rates[name].append(measure())
-        _report(rates)
-        _ten_times_the_samples(address, few)
-
-
-def _report(rates):
-    print("| samples for each | CPU-second | wall second |\n|---|---|---|")
-    for name, each in rates.items():
-        print(f"| {name} | " + " | ".join(map(spread, zip(*each, strict=True))) + " |")
-    print("\n| ratio | by CPU | by wall time |\n|---|---|---|")
-    for name, each in rates.items():
-        if name != "vffm":
-            pair = (each, rates["vffm"]) if name.startswith("vffm") else (rates["vffm"], each)
-            label = f"{name} / vffm" if name.startswith("vffm") else f"vffm / {name}"
-            columns = (zip(*side, strict=True) for side in pair)
-            print(f"| {label} | " + " | ".join(map(ratio, *columns)) + " |")
-
-
-def _peer(address, source, command, *arguments):
-    with rig.application(address) as app:
-        sink = app.topic("predictions")
-        topics.create(app.admin, {sink: {}}, rig.PARTITIONS)
-        app.start(address, app.id, source, sink, *arguments, command=command)
-        return _steady_rate(watch.marks(app, source), 2000)
-
-
-def _vffm(address, source, streams, workers=1):
-    with rig.application(address, topics__samples=source) as app:
-        for worker in [app.start() for _ in range(workers)]:
-            worker.wait_for_event("restored", rig.PARTITIONS // workers)
-        marks = watch.marks(app, source)
-        return _steady_rate(marks, max(_WARM * streams, next(marks).samples + 100_000))
-
-
-def _steady_rate(marks, warm):
-    """From one commit to another, while every partition still has a backlog."""
-    first = watch.reach(marks, warm)
-    last = next(m for m in marks if m.wall > first.wall + _SECONDS or m.samples > 0.8 * SAMPLES)
-    return watch.Rate.between(first, last)
-
-
-def _ten_times_the_samples(address, source):
-    with rig.application(address, topics__samples=source) as app:
-        app.start()
-        marks = watch.marks(app, source)
-        points = [watch.reach(marks, n) for n in (200_000, 520_000, 4_500_000, 5_200_000)]
-    print("\n| after | µs of CPU a sample | resident MB |\n|---|---|---|")
-    for first, last in (points[:2], points[2:]):
-        cost = 1e6 / watch.Rate.between(first, last).per_cpu_second
-        print(f"| {last.samples:,} samples | {cost:.1f} | {last.memory / 1e6:.0f} |")
-
-
-def _quix_python():
+def _quix():
     """Quix Streams pins an older confluent-kafka than vffm needs."""
     python = Path(sys.prefix, "quix", "bin", "python")
     if not python.exists():
         subprocess.run([sys.executable, "-m", "venv", python.parents[1]], check=True)
     subprocess.run([python, "-m", "pip", "install", "--quiet", *_QUIX], check=True)
-    return python
+    return python, "-P", HERE / "quix.py"
+
+
+def _reading(name, **more):
+    return {f"input__{key}": value for key, value in ({"format": name} | more).items()}
+
+
+BARE, OWN, QUIX = "Bare loop", "Own format", "Quix + River"
+LINES, TELEGRAF = "Line protocol", "Telegraf's JSON"
+GAUGES, COUNTERS, OTLP = "Prometheus gauges", "Prometheus counters", "OTLP gauges"
+ONE_ROW, SEPARATE = "20 targets in a row", "20 separate rows"
+CONTENDERS = {
+    BARE: Contender(inputs.own, 600_000, peer=lambda: (sys.executable, HERE / "bare.py")),
+    OWN: Contender(inputs.own, 300_000),
+    LINES: Contender(inputs.line_protocol, 300_000, _reading("influx", target="power")),
+    TELEGRAF: Contender(inputs.telegraf, 300_000, _reading("telegraf", target="power")),
+    GAUGES: Contender(inputs.prometheus, 300_000, _reading("prometheus")),
+    COUNTERS: Contender(partial(inputs.prometheus, "kwh_total"), 200_000, _reading("prometheus")),
+    OTLP: Contender(inputs.otlp, 300_000, _reading("otlp_proto")),
+    ONE_ROW: Contender(partial(inputs.machines, separately=False), 150_000, {"input__target": "*"}),
+    SEPARATE: Contender(partial(inputs.machines, separately=True), 150_000),
+    QUIX: Contender(inputs.telegraf, 12_000, peer=_quix),
+}
+
+
+class Comparison(NamedTuple):
+    measure: str
+    goal: str
+    above: str
+    below: str
+    """The result is the rate of `above`, over that of `below`."""
+
+
+COMPARISONS = {
+    "own": [Comparison("Own format's rate, over the bare loop's", "at least 0.33", OWN, BARE)],
+    "rows": [
+        Comparison("Line protocol's rate, over the own format's", "at least 0.7", LINES, OWN),
+        Comparison("Telegraf JSON's rate, over the own format's", "at least 0.7", TELEGRAF, OWN),
+    ],
+    "points": [
+        Comparison("Prometheus gauges' rate, over the own format's", "at least 1", GAUGES, OWN),
+        Comparison("Prometheus counters' rate, over the own format's", "at least 1", COUNTERS, OWN),
+        Comparison("OTLP gauges' rate, over the own format's", "at least 1", OTLP, OWN),
+    ],
+    "quix": [
+        Comparison("Rate on Telegraf's JSON, over Quix + River's", "at least 15", TELEGRAF, QUIX)
+    ],
+    "targets": [
+        Comparison("Cost of a row of 20 targets, over 20 rows'", "at most 0.7", SEPARATE, ONE_ROW)
+    ],
+}
+
+
+def compare(address, parts, repeats):
+    comparisons = [each for part in parts for each in COMPARISONS[part]]
+    names = [name for name in CONTENDERS if any(name in each[2:] for each in comparisons)]
+    with ExitStack() as running:
+        measures = {}
+        for name in names:
+            measures[name] = running.enter_context(started(address, CONTENDERS[name]))
+            measures[name](2 * inputs.STREAMS if CONTENDERS[name].peer else _WARM)
+        turns = [[measures[name]() for name in names] for _ in range(repeats)]
+    runs = dict(zip(names, zip(*turns, strict=True), strict=True))
+    by_cpu = {name: [run.per_cpu_second for run in runs[name]] for name in names}
+    yield Table(GOALS, [(m, goal, ratio(by_cpu[a], by_cpu[b])) for m, goal, a, b in comparisons])
+    yield Table(
+        ("contender", "samples for each CPU-second", "for each second of wall time"),
+        [(n, spread(by_cpu[n]), spread([run.per_wall_second for run in runs[n]])) for n in names],
+    )
+    yield Table(
+        ("µs of CPU for each sample", *STEPS),
+        [
+            (name, *(f"{median(run.steps[step] for run in runs[name]):.1f}" for step in STEPS))
+            for name in names
+            if not CONTENDERS[name].peer
+        ],
+    )

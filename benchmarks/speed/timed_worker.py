@@ -1,56 +1,73 @@
-"""`vffm run`, keeping in steps.json the seconds that each step of the loop has taken so far."""
+"""`vffm run`. On SIGUSR1 it writes to steps.json the CPU seconds that each step has taken."""
 
+import inspect
 import json
+import signal
 import sys
 import time
-from collections import defaultdict
 from pathlib import Path
 
 from vffm_model import Bank
 from vffm_worker import cli
 from vffm_worker.formats.wire import Decoder
 from vffm_worker.kafka.assignment import Assignment
+from vffm_worker.kafka.forwarding import Shipment
+from vffm_worker.kafka.task import Task
 from vffm_worker.kafka.transactions import Transactions
-from vffm_worker.kafka.worker import Worker
+from vffm_worker.pipeline import Partition
+from vffm_worker.pipeline.outcome import Predicted
 from vffm_worker.storage.journal import Journal
 
+_REST, _THREADS = "the rest", "librdkafka"
 STEPS = {
-    "poll": (Assignment, "poll"),
-    "decode": (Decoder, "decode"),
-    "the model": (Bank, "step"),
-    "journal and snapshots": (Journal, "record"),
-    "encode and produce": (Worker, "_produce"),
-    "commit": (Transactions, "commit"),
+    "poll": [(Assignment, "poll")],
+    "decode": [(Decoder, "decode")],
+    "forward": [(Task, "read"), (Task, "process"), (Shipment, "parcels")],
+    "pipeline": [(Partition, "process")],
+    "model": [(Bank, "step")],
+    "journal": [(Journal, "record")],
+    "publish": [(Predicted, "encode"), (Transactions, "produce"), (Transactions, "produce_all")],
+    _REST: [],
+    _THREADS: [],
 }
-totals = defaultdict(float)
+"""A step's time leaves out that of the steps that it calls."""
 
 
-def timed(name, function):
-    def timing(*arguments):
-        began = time.thread_time()
-        try:
-            return function(*arguments)
-        finally:
-            totals[name] += time.thread_time() - began
+class Clock:
+    def __init__(self):
+        self._totals = dict.fromkeys(STEPS, 0.0)
+        self._step, self._since = _REST, 0.0
 
-    return timing
+    def timed(self, step, function):
+        is_lazy = inspect.isgeneratorfunction(function)
 
+        def timing(*arguments, **options):
+            outer = self._turn_to(step)
+            try:
+                result = function(*arguments, **options)
+                return list(result) if is_lazy else result
+            finally:
+                self._turn_to(outer)
 
-def reporting(commit):
-    def report(worker, batch):
-        committed = commit(worker, batch)
-        totals["samples"] += committed * sum(len(each.samples) for each in batch.values())
-        clocks = {"loop": time.thread_time(), "process": time.process_time()}
-        with Path("steps.json").open("a") as file:
-            print(json.dumps(totals | clocks), file=file)
-        return committed
+        return timing
 
-    return report
+    def report(self, *_):
+        threads = time.process_time() - time.thread_time()
+        Path("steps.new").write_text(json.dumps(self._totals | {_THREADS: threads}))
+        Path("steps.new").rename("steps.json")
+
+    def _turn_to(self, step):
+        now, outer = time.thread_time(), self._step
+        self._totals[outer] += now - self._since
+        self._step, self._since = step, now
+        return outer
 
 
 if __name__ == "__main__":
-    for name, (owner, method) in STEPS.items():
-        setattr(owner, method, timed(name, getattr(owner, method)))
-    Worker._commit = reporting(Worker._commit)
+    clock = Clock()
+    for step, methods in STEPS.items():
+        for owner, method in methods:
+            setattr(owner, method, clock.timed(step, getattr(owner, method)))
+    signal.signal(signal.SIGUSR1, clock.report)
     sys.argv[1:] = ["run"]
     cli.main()

@@ -16,9 +16,7 @@ from tests.formats.wire.test_mutations import mutated_bytes
 RECORDS = 500
 PACKAGE = "vffm_worker.formats.wire"
 QUICK_READERS = [
-    "producers.documents._decode_flat",
     "producers.telegraf._decode_usual",
-    "producers.influx._decode_fields",
     "producers.prometheus._decode_usual",
     "otlp.json._decode_usual",
 ]
@@ -119,8 +117,12 @@ def test_the_quick_and_the_general_path_agree(name, settings, monkeypatch, seed=
     quick = decode()
     for reader in QUICK_READERS:
         monkeypatch.setattr(f"{PACKAGE}.{reader}", refuse)
+    monkeypatch.setattr(f"{PACKAGE}.producers.influx._flat", lambda line: None)
     monkeypatch.setattr(limits, "SERIES_CACHE_MB", 0)
-    assert quick == decode()
+    general = decode()
+    for ours, theirs in zip(quick[0], general[0], strict=False):
+        assert ours == theirs
+    assert quick == general
     assert len(quick[0]) > RECORDS / 4
 
 

@@ -23,7 +23,7 @@ class Constants(msgspec.Struct, gc=False):
 
     @property
     def size(self) -> int:
-        """The labels' text, and most layouts, are shared with other series."""
+        """The labels' text, and the layout, are mostly shared with other series."""
         return 2 * size_of(self.stream) + 64 * (len(self.labels) + 2)
 
 
@@ -50,6 +50,7 @@ def columns(
     with_target = [1 + len(layout) for layout in distinct]
     values = pad(np.frombuffer(b"".join(numbers)), with_target, layout_of)
     offsets = np.array([record.offset() or 0 for record in records], np.int64)
+    labelled = dict(zip(streams, labels, strict=True))
     sizes = np.array(counts, np.int64)
     return Samples(
         streams=streams,
@@ -64,7 +65,7 @@ def columns(
         treatments={i: each for i, each in enumerate(treatments) if each}
         if any(treatments)
         else {},
-        labels={name: pairs for name, pairs in zip(streams, labels, strict=True) if pairs},
+        labels={name: pairs for name, pairs in labelled.items() if pairs},
         modes={i: each for i, each in enumerate(modes) if each} if any(modes) else {},
     )
 

@@ -19,11 +19,11 @@ class Row(msgspec.Struct, gc=False):
     """The measurement and its tags, if the producer has them."""
 
 
-Flat = tuple[Hashable, dict[str, Any], Any, bytes]
-"""A row of the usual shape, read quickly: its series, fields, time and text.
+Flat = tuple[Hashable, Any, Any, bytes]
+"""A row that is hardly parsed yet: its series, its fields as JSON, its time and its whole text.
 
-The series stands for all that is not a field or the time, and is left unparsed. The fields are
-finite numbers, booleans and text. The producer's `row` reads the text in full, when that is needed.
+The series stands for all that is not a field or the time. The producer's `row` reads the text in
+full, when that is needed.
 """
 
 Point = tuple[Hashable, Any, Any, bytes | None]

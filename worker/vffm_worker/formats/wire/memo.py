@@ -23,17 +23,20 @@ class Cache(dict[Key, Value]):
         self._refusals = 0
 
     def keep(self, key: Key, value: Value, size: int = 0) -> None:
-        """`size` is about how many bytes the value takes."""
-        if key not in self:
-            size += _ENTRY_BYTES + size_of(key)
-            if size > self._room:
-                self._refusals += 1
-                if self._refusals > _REFUSALS_PER_ENTRY * len(self):
-                    self.clear()
-                    self._room, self._refusals = self._limit, 0
-                return
+        if key in self or self.make_room(key, size):
+            self[key] = value
+
+    def make_room(self, key: Key, size: int) -> bool:
+        """Whether a new entry may be added. `size` is about how many bytes its value takes."""
+        size += _ENTRY_BYTES + size_of(key)
+        if size <= self._room:
             self._room -= size
-        self[key] = value
+            return True
+        self._refusals += 1
+        if self._refusals > _REFUSALS_PER_ENTRY * len(self):
+            self.clear()
+            self._room, self._refusals = self._limit, 0
+        return False
 
 
 class Memo(Cache[Key, Value]):

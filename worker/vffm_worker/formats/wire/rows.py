@@ -1,6 +1,7 @@
 """The settings applied to rows: records that hold many values of one time, or one in long form."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from math import nan
 from typing import Any
 
@@ -165,7 +166,13 @@ def _entry(
 ) -> Entry:
     check_features(features)
     numbers = doubles(1 + len(features)).pack(target, *features.values())
-    return Constants(*asset, tuple(features), treatment), numbers, time, modes
+    return Constants(*asset, _shared(tuple(features)), treatment), numbers, time, modes
+
+
+@lru_cache(maxsize=1024)
+def _shared(layout: tuple[str, ...]) -> tuple[str, ...]:
+    """One object for the layout of many series: it takes less memory, and compares at once."""
+    return layout
 
 
 def _all_hold(conditions: list[Condition], row: Row) -> bool:

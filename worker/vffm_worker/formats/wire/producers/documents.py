@@ -8,7 +8,7 @@ import msgspec
 from vffm_worker.formats import limits
 from vffm_worker.formats.rejects import BadSampleError, Reason
 from vffm_worker.formats.wire.items import Items, Row
-from vffm_worker.formats.wire.json_text import NOT_QUICK, parse_json
+from vffm_worker.formats.wire.json_text import parse_json
 from vffm_worker.formats.wire.names import Asset, asset_of_fields, label_pairs, series_name
 from vffm_worker.formats.wire.paths import find, leaves
 from vffm_worker.formats.wire.record import Record, check_encoded_key, stream_of_key
@@ -22,16 +22,11 @@ SCHEMA_ID_BYTES = 5
 _LONGEST_FAULT = 120
 """msgspec quotes some values whole."""
 
-_decode_flat = msgspec.json.Decoder(dict[str, int | float | bool | str]).decode
-
 
 def read(each: str | None, named_by_fields: bool, value: bytes, record: Record) -> Items:
     text = without_schema_id(value)
-    if each is None:
-        try:
-            return ((None if named_by_fields else record.key(), _decode_flat(text), None, text),)
-        except NOT_QUICK:
-            pass
+    if each is None and text.startswith(b"{"):
+        return ((None if named_by_fields else record.key(), text, None, text),)
     return rows(parse_json(text), each)
 
 

@@ -3,15 +3,12 @@
 import re
 from itertools import islice
 from operator import itemgetter
-from typing import Annotated
 
-import msgspec
 from line_protocol_parser import LineFormatError, parse_line
 
 from vffm_worker.formats import limits
 from vffm_worker.formats.rejects import BadSampleError, Reason
 from vffm_worker.formats.wire.items import Flat, Items, Row, measurement
-from vffm_worker.formats.wire.json_text import NOT_QUICK
 from vffm_worker.formats.wire.record import Record
 
 _SERIES = rb"(?:[^\n\\ ]|\\[^\n])*+"
@@ -28,12 +25,11 @@ _PARTS = itemgetter("measurement", "tags", "fields", "time")
 _MOST_TAGS = 256
 """The parser's time grows with the square of their number."""
 
-_Number = Annotated[float, msgspec.Meta(gt=-9e18, lt=9e18)]
-_decode_fields = msgspec.json.Decoder(dict[str, _Number | bool | str]).decode
-_NOT_JSON = bytes.maketrans(b"\\\t\r\n", bytes(4))
+_NOT_JSON = bytes.maketrans(b"\\\t\r\n{}", bytes(6))
 """Spoils the characters that JSON would read in another way than line protocol does."""
 _plain_strings = re.compile(rb'(?:[^",=]++=(?:"[^",=]*+"|[^",=]++),)++').fullmatch
 _NEWLINE, _QUOTE, _HASH = b'\n"#'
+_LATEST = 2**63 - 1
 
 
 def read(value: bytes, _: Record) -> Items:
@@ -54,16 +50,16 @@ def _flat(line: bytes) -> Flat | None:
     try:
         series, fields, time = line.rsplit(b" ", 2)
         nanoseconds = int(time)
-        if not time.isdigit() or nanoseconds >= 9e18 or _NEWLINE in series or line[0] <= _HASH:
-            return None
-        fields += b","
-        if _QUOTE in fields and not _plain_strings(fields):
-            return None
-        fields = fields.translate(_NOT_JSON).replace(b"i,", b".0,")[:-1]
-        text = b'{"%b}' % fields.replace(b",", b',"').replace(b"=", b'":')
-        return series, _decode_fields(text), nanoseconds, line
-    except NOT_QUICK:
+    except ValueError:
         return None
+    if not time.isdigit() or nanoseconds >= _LATEST or _NEWLINE in line or line[0] <= _HASH:
+        return None
+    if _QUOTE in fields and not _plain_strings(fields + b","):
+        return None
+    # With ".0" in place of an integer's "i", only an integer makes a number in JSON.
+    fields = fields.translate(_NOT_JSON).replace(b"i,", b".0,")
+    members = b'{"%b.0}' % fields[:-1] if fields[-1:] == b"i" else b'{"%b}' % fields
+    return series, members.replace(b",", b',"').replace(b"=", b'":'), nanoseconds, line
 
 
 def _item(line: bytes) -> Row | BadSampleError:

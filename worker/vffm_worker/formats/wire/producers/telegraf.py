@@ -19,7 +19,7 @@ class _Metric(msgspec.Struct, gc=False):
 
 
 class _Usual(msgspec.Struct, gc=False, forbid_unknown_fields=True):
-    fields: dict[str, int | float | bool | str]
+    fields: msgspec.Raw
     name: str
     tags: msgspec.Raw
     timestamp: int | float | str | None = None
