@@ -19,6 +19,8 @@ _FLAGS = [
     "--disable-component-update",
     *(["--no-sandbox"] if os.geteuid() == 0 else []),
 ]
+# What the browser itself needs to act on a key.
+_KEYS = {"Tab": {"windowsVirtualKeyCode": 9}, "Enter": {"windowsVirtualKeyCode": 13, "text": "\r"}}
 
 
 class Browser:
@@ -38,7 +40,7 @@ class Browser:
         self._session = self.call("Target.attachToTarget", **tab, flatten=True)
         for domain in ("Page", "Runtime", "Log", "Network"):
             self.call(f"{domain}.enable")
-        self.resize(1400, 1300)
+        self.resize()
 
     def close(self):
         self._process.terminate()
@@ -54,16 +56,31 @@ class Browser:
         assert "error" not in answer, answer
         return answer["result"]
 
-    def resize(self, width, height, scale=1):
+    def resize(self, width=1400, height=1300, scale=1):
         size = {"width": width, "height": height, "deviceScaleFactor": scale, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **size)
 
-    def open(self, path):
-        self.problems, self.requests, self._loaded = [], [], False
-        self.call("Page.navigate", url=path.resolve().as_uri())
-        while not self._loaded:
-            self._receive()
+    def prefer(self, scheme):
+        features = [{"name": "prefers-color-scheme", "value": scheme}]
+        self.call("Emulation.setEmulatedMedia", features=features)
+
+    def open(self, path, fragment=""):
+        """Loads the page afresh, even if it is the one that is open."""
+        for url in ("about:blank", path.resolve().as_uri() + fragment):
+            self.requests, self._loaded = [], False
+            self.call("Page.navigate", url=url)
+            while not self._loaded:
+                self._receive()
+        self.settle()
+
+    def settle(self):
         self.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+
+    def wait_for(self, condition):
+        self.evaluate(
+            f"new Promise((done) => {{ const id = setInterval(() => ({condition})"
+            " && done(clearInterval(id)), 10) })"
+        )
 
     def evaluate(self, script):
         answer = self.call(
@@ -78,6 +95,9 @@ class Browser:
     def text(self, selector):
         return self.texts(selector)[0]
 
+    def box(self, selector):
+        return self.evaluate(f"{_all(selector)}[0].getBoundingClientRect().toJSON()")
+
     def hover(self, selector, across=0.5):
         self._mouse("mouseMoved", selector, across, button="none")
 
@@ -90,8 +110,16 @@ class Browser:
     def click(self, selector):
         self.drag(selector, 0.5, 0.5)
 
-    def press(self, key):
-        self.call("Input.dispatchKeyEvent", type="keyDown", key=key)
+    def tap(self, selector, across=0.5):
+        place = self._place(selector, across)
+        self.call("Input.dispatchTouchEvent", type="touchStart", touchPoints=[place])
+        self.call("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
+        self.settle()
+
+    def press(self, *keys, shift=False):
+        for key in keys:
+            details = {"key": key, "modifiers": 8 * shift, **_KEYS.get(key, {})}
+            self.call("Input.dispatchKeyEvent", type="keyDown", **details)
 
     def enter(self, selector, value):
         self.evaluate(
@@ -103,10 +131,13 @@ class Browser:
         return b64decode(self.call("Page.captureScreenshot")["data"])
 
     def _mouse(self, kind, selector, across, **details):
-        self.evaluate(f"{_all(selector)}[0].scrollIntoView({{ block: 'nearest' }})")
-        box = self.evaluate(f"{_all(selector)}[0].getBoundingClientRect().toJSON()")
-        place = {"x": box["x"] + across * box["width"], "y": box["y"] + box["height"] / 2}
+        place = self._place(selector, across)
         self.call("Input.dispatchMouseEvent", type=kind, **place, **{"button": "left", **details})
+
+    def _place(self, selector, across):
+        self.evaluate(f"{_all(selector)}[0].scrollIntoView({{ block: 'nearest' }})")
+        box = self.box(selector)
+        return {"x": box["x"] + across * box["width"], "y": box["y"] + box["height"] / 2}
 
     def _receive(self):
         answers = self._process.stdout

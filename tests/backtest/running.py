@@ -3,6 +3,7 @@
 import json
 import re
 from base64 import b64decode
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ class Results(NamedTuple):
     alerts: list
     page: dict
     """The data that the report holds."""
+    folder: Path
 
 
 def backtest(samples, out, batch=500, source=None, **settings):
@@ -24,7 +26,17 @@ def backtest(samples, out, batch=500, source=None, **settings):
     summary = run_backtest(batches, source or Source("plant"), Settings(**settings), out)
     page = (out / "report.html").read_text(encoding="utf-8")
     data = json.loads(re.search(r'type="application/json">(.*?)</script>', page)[1])
-    return Results(summary, lines(out / "predictions.jsonl"), lines(out / "alerts.jsonl"), data)
+    records = lines(out / "predictions.jsonl"), lines(out / "alerts.jsonl")
+    return Results(summary, *records, data, out)
+
+
+def episodes_in(alerts, severity=None):
+    return {alert["episode"] for alert in alerts if severity in (None, alert["severity"])}
+
+
+def listed(page):
+    """The episodes of a report, those of its gravest incident first."""
+    return [episode for incident in page["incidents"] for episode in incident["episodes"]]
 
 
 def lines(path):

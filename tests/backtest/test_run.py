@@ -2,32 +2,31 @@ from math import nan
 
 import numpy as np
 import pytest
-from vffm_worker.backtest import episodes, report, sensitivities
-from vffm_worker.formats.samples import NO_TIME, Sample
+from vffm_worker.backtest import incidents, report
+from vffm_worker.formats.samples import NO_TIME, Sample, Treatment
+from vffm_worker.settings import Settings
 
-from tests.backtest.running import backtest
+from tests.backtest import scenes
+from tests.backtest.running import backtest, episodes_in, listed
 from tests.telemetry import START, by_stream, rows, telemetry, undisturbed
 
 PAIRS = telemetry(streams=3, steps=600)
 
 
-def episodes_in(alerts, severity=None):
-    return {alert["episode"] for alert in alerts if severity in (None, alert["severity"])}
-
-
 def test_results_are_the_pipelines_however_the_input_is_batched(tmp_path):
     small, large = (backtest(rows(PAIRS), tmp_path, batch) for batch in (7, 5000))
-    assert (small.predictions, small.alerts) == undisturbed(PAIRS)
-    assert (large.predictions, large.alerts) == undisturbed(PAIRS)
+    expected = undisturbed(PAIRS, Settings().policy)
+    assert (small.predictions, small.alerts) == (large.predictions, large.alerts) == expected
     assert small.summary == large.summary
-    assert small.page["episodes"] == large.page["episodes"]
+    assert small.page["incidents"] == large.page["incidents"]
+    assert small.page["levels"] == large.page["levels"]
 
 
 def test_the_summary_agrees_with_the_records(tmp_path):
     samples = rows(PAIRS)
     for sample in samples[::17]:
         sample.target = nan
-    summary, predictions, alerts, _ = backtest(samples, tmp_path)
+    summary, predictions, alerts, *_ = backtest(samples, tmp_path)
     ratios, scored = [], []
     for own in by_stream(predictions).values():
         labelled = [each for each in own if each["target"] is not None]
@@ -54,45 +53,70 @@ def test_one_wrong_clock_does_not_make_alerts_seem_rare(tmp_path):
 
 
 @pytest.mark.parametrize("time", [lambda n: NO_TIME, lambda n: (START + n) * 10**6])
-def test_no_times_or_a_few_minutes_give_no_daily_rate(tmp_path, time):
+def test_no_times_or_a_few_minutes_give_no_weekly_rate(tmp_path, time):
     samples = [Sample("a", 0, n, time(n), n % 7) for n in range(300)]
     assert backtest(samples, tmp_path).summary.days_for_rates is None
 
 
-def test_each_sensitivity_counts_what_a_run_at_it_raises(tmp_path):
-    levels = backtest(rows(PAIRS), tmp_path).page["levels"]
-    assert [level["sensitivity"] for level in levels if level["current"]] == [1]
+def test_incidents_and_open_episodes_are_counted_as_the_records_have_them(pumps, machine):
+    for summary, _, alerts, *_ in (pumps, machine):
+        critical = {each["incident"] for each in alerts if each["severity"] == "critical"}
+        ended = episodes_in([each for each in alerts if each["state"] == "resolved"])
+        assert summary.incidents == len({each["incident"] for each in alerts})
+        assert summary.critical_incidents == len(critical) > 0
+        assert summary.still_open == len(episodes_in(alerts) - ended)
+    assert pumps.summary.still_open == 2
+    assert machine.summary.incidents < machine.summary.episodes
+
+
+def test_late_labels_are_compared_with_the_last_label_that_was_known(tmp_path):
+    late, samples = 8, []
+    for n in range(600):
+        samples.append(Sample("a", 0, 2 * n, scenes.at(n), nan, {"x": n}, 0, Treatment(str(n))))
+        if n >= late:
+            label = Treatment(str(n - late))
+            samples.append(Sample("a", 0, 2 * n + 1, scenes.at(n), n - late, {}, 0, label))
+    [stream] = backtest(samples, tmp_path).page["streams"]
+    assert stream["scored"] > 500
+    assert stream["naive_error"] / stream["scored"] == pytest.approx(late + 1, rel=0.02)
+
+
+def test_each_sensitivity_counts_what_a_run_at_it_raises(pumps, tmp_path):
+    levels = pumps.page["levels"]
     assert levels[0]["episodes"] < levels[-1]["episodes"]
-    for level in levels:
-        run = backtest(rows(PAIRS), tmp_path, alerts={"sensitivity": level["sensitivity"]})
+    for level in levels[::2]:
+        run = backtest(scenes.pumps(), tmp_path, alerts={"sensitivity": level["sensitivity"]})
         assert level["episodes"] == len(episodes_in(run.alerts))
         assert level["critical"] == len(episodes_in(run.alerts, "critical"))
 
 
-def test_sensitivities_out_of_range_are_not_tried(tmp_path):
-    levels = backtest(rows(PAIRS)[:50], tmp_path, alerts={"sensitivity": 100}).page["levels"]
-    assert [level["sensitivity"] for level in levels] == [50, 100]
+@pytest.mark.parametrize(
+    "alerts", [{"sensitivity": 100}, {"overrides": [{"streams": "a", "sensitivity": 100}]}]
+)
+def test_sensitivities_out_of_range_are_not_tried(tmp_path, alerts):
+    levels = backtest(rows(PAIRS)[:50], tmp_path, alerts=alerts).page["levels"]
+    assert [level["factor"] for level in levels] == [0.1, 0.2, 0.35, 0.5, 0.7, 1]
 
 
-def test_an_episode_is_placed_at_the_samples_that_opened_and_ended_it(tmp_path):
-    run = backtest(rows(PAIRS), tmp_path)
-    ends = {a["episode"]: a["offset"] for a in run.alerts if a["state"] == "resolved"}
-    opened = {(a["offset"], a["kind"]): a["episode"] for a in run.alerts if a["state"] == "firing"}
-    assert len(run.page["episodes"]) == run.summary.episodes > 5
-    for each in run.page["episodes"]:
-        end = ends.get(opened[each["offset"], each["kind"]])
-        assert (each["first"], each["last"]) == (each["offset"] // 3, end and end // 3)
+def test_each_record_is_placed_at_the_sample_that_raised_it(tmp_path, machine):
+    for run, streams in ((backtest(rows(PAIRS), tmp_path), 3), (machine, 1)):
+        placed = [
+            (episode["id"], record["place"])
+            for episode in listed(run.page)
+            for record in (*episode["fired"], episode["ended"])
+            if record
+        ]
+        assert len(placed) > 5
+        assert sorted(placed) == sorted((a["episode"], a["offset"] // streams) for a in run.alerts)
 
 
 def test_past_its_limits_the_report_keeps_the_gravest_and_counts_all(tmp_path, monkeypatch):
-    whole = backtest(rows(PAIRS), tmp_path)
-    monkeypatch.setattr(episodes, "MOST_LISTED", 3)
-    monkeypatch.setattr(report, "MOST_PLOTTED", 2)
-    monkeypatch.setattr(sensitivities, "MOST_BYTES", 1000)
+    whole = backtest(rows(PAIRS), tmp_path).page
+    monkeypatch.setattr(incidents, "MOST_EPISODES", 2)
+    monkeypatch.setattr(report, "MOST_PLOTTED", 1)
     page = backtest(rows(PAIRS), tmp_path).page
-    assert page["streams"][0]["critical"] == max(s["critical"] for s in whole.page["streams"])
-    assert len(page["streams"]) == 2
-    assert 0 < len(page["episodes"]) <= 3
-    assert page["episodes"][0]["severity"] == "critical"
-    assert page["summary"] == whole.page["summary"]
-    assert [level["current"] for level in page["levels"]] == [True]
+    gravest = whole["incidents"][0]
+    assert [stream["name"] for stream in page["streams"]] == gravest["streams"]
+    assert page["incidents"][0]["id"] == gravest["id"]
+    assert len(listed(page)) <= 2 < len(listed(whole))
+    assert (page["summary"], page["levels"]) == (whole["summary"], whole["levels"])

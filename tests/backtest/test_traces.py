@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from vffm_worker.backtest import traces
 
-from tests.backtest.running import backtest, plotted
+from tests.backtest.running import backtest, listed, plotted
 from tests.telemetry import START, by_stream, rows, telemetry
 
 
@@ -18,7 +18,7 @@ def test_a_short_stream_is_plotted_sample_by_sample_in_any_units(tmp_path, base,
     run = backtest(samples, tmp_path)
     trace = plotted(run.page["streams"][0])
     assert trace["x"].tolist() == [1000 * (START + 60 * step) for step in range(400)]
-    for name, field in (("low", "target"), ("prediction", "prediction"), ("upper", "upper")):
+    for name, field in (("low", "target"), ("prediction", "prediction"), ("normal", "normal")):
         expected = column(run.predictions, field)
         np.testing.assert_allclose(trace[name] - base, expected - base, 1e-6, 1e-3 * scale)
 
@@ -42,18 +42,21 @@ def test_a_long_stream_is_thinned_without_losing_a_spike_or_a_dip(tmp_path, monk
             "lambda": np.fmin.reduceat(column(own, "lambda"), starts),
         }.items():
             np.testing.assert_allclose(trace[name], expected, 1e-6)
-        assert trace["error"][-1] == pytest.approx(errors[starts[-1] :].mean(), 1e-5)
-    assert sum(map(len, drawn.values())) <= 300
-    gravest = run.page["episodes"][0]
-    assert {gravest["first"] + away for away in (-1, 0, 1)} <= {*drawn[gravest["stream"]]}
+        assert trace["error"][-2] == pytest.approx(errors[starts[-2] : -1].mean(), 1e-5)
+    assert sum(map(len, drawn.values())) <= 302 + 2 * len(run.alerts)
+    gravest = listed(run.page)[0]
+    around = {gravest["fired"][0]["place"] + away for away in range(-20, 20)}
+    assert around <= {*drawn[gravest["stream"]]}
 
 
-def test_a_stray_time_is_put_in_line(tmp_path):
+@pytest.mark.parametrize("stray", [0, 200, -1])
+@pytest.mark.parametrize("factor", [0.5, 2])
+def test_a_stray_time_is_put_in_line(tmp_path, stray, factor):
     samples = rows(telemetry(streams=1))
-    samples[200].time *= 2
+    samples[stray].time = int(samples[stray].time * factor)
     x = plotted(backtest(samples, tmp_path).page["streams"][0])["x"]
     assert (np.diff(x) >= 0).all()
-    assert x[-1] == samples[-1].time / 1000
+    assert x[[0, -1]] == pytest.approx([1000 * START, 1000 * (START + 60 * 399)], abs=120_000)
 
 
 def test_disordered_times_give_way_to_offsets(tmp_path):

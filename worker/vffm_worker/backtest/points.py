@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from vffm_worker.formats.samples import Floats
 from vffm_worker.pipeline import Predicted
 
 Points = NDArray[Any]
 
-_STEPS = ("prediction", "lower", "upper", "forgetting", "sigma")
+_STEPS = ("prediction", "lower", "upper", "normal", "last_known", "forgetting", "sigma")
 POINT = np.dtype(
     [
         ("stream", np.int64),  # Numbered in order of appearance.
@@ -20,14 +21,12 @@ POINT = np.dtype(
         ("target", np.float64),
         *((name, np.float64) for name in _STEPS),
         ("outlier", np.bool_),
-        ("error", np.float64),  # Like the next, absolute, and NaN unless the sample was scored.
-        ("naive_error", np.float64),
     ]
 )
 
 
 def points_of(runs: Sequence[Predicted], numbers: dict[str, int]) -> Points:
-    """In input order, with `index` and the errors unset. New streams are added to `numbers`."""
+    """In input order, with `index` unset. New streams are added to `numbers`."""
     points, start = np.zeros(sum(len(run.samples) for run in runs), POINT), 0
     for run in runs:
         samples, part = run.samples, points[start : start + len(run.samples)]
@@ -40,3 +39,16 @@ def points_of(runs: Sequence[Predicted], numbers: dict[str, int]) -> Points:
             part[name] = getattr(run.steps, name)
         start += len(samples)
     return points
+
+
+def errors(points: Points) -> tuple[Floats, Floats]:
+    """The absolute errors of the model, and of the last label known when it predicted.
+
+    Both are NaN unless both are known, so that they are compared on the same samples.
+    """
+    with np.errstate(over="ignore"):
+        model = np.abs(points["target"] - points["prediction"])
+        naive = np.abs(points["target"] - points["last_known"])
+    unscored = np.isnan(model) | np.isnan(naive)
+    model[unscored] = naive[unscored] = np.nan
+    return model, naive

@@ -8,67 +8,95 @@ from typing import BinaryIO
 
 import numpy as np
 
-from vffm_worker.backtest.episodes import EpisodeList
-from vffm_worker.backtest.points import Points
+from vffm_worker.backtest.incidents import End, IncidentLog, among
+from vffm_worker.backtest.points import POINT, Points
 from vffm_worker.backtest.sensitivities import Trials
 from vffm_worker.backtest.source import Source
 from vffm_worker.backtest.summary import Tally
-from vffm_worker.backtest.traces import traces
+from vffm_worker.backtest.traces import Trace, traces
 from vffm_worker.formats.records import encode
-from vffm_worker.formats.samples import Samples
-from vffm_worker.pipeline import Capacity, Outcome, Policy
+from vffm_worker.formats.samples import NO_TIME
+from vffm_worker.pipeline import Outcome, Partition
 
 MOST_PLOTTED = 1000
-_SCRIPTS = ("format", "trace", "axes", "plot", "panels", "chart", "tables", "report")
+_SCRIPTS = (
+    "format", "time", "trace", "axes", "plot", "panels", "chart", "list", "incidents", "streams",
+    "figures", "report",
+)  # fmt: skip
 
 
 class Report:
     """Points wait in `spill` until the end, when each stream's length is known."""
 
-    def __init__(self, policy: Policy, capacity: Capacity, spill: BinaryIO) -> None:
-        self._profile = policy.parameters.profile
+    def __init__(self, partition: Partition, tally: Tally, trials: Trials, spill: BinaryIO) -> None:
+        self._streams, self._tally, self._trials = partition.streams, tally, trials
         self._spill = spill
-        self._trials = Trials(policy, capacity)
-        self._episodes = EpisodeList()
+        self._log = IncidentLog()
+        self._latest = np.zeros(0, POINT)
+        """The last few points, which say where the input ends."""
 
-    def add(self, samples: Samples, outcome: Outcome, points: Points, tally: Tally) -> None:
+    def add(self, outcome: Outcome, points: Points) -> None:
+        """Call it once the tally has counted the outcome."""
         self._spill.write(points.tobytes())
-        self._trials.add(samples)
-        for alert, index in zip(outcome.alerts, _places(outcome, points, tally), strict=True):
-            self._episodes.add(alert, index)
+        self._latest = np.concatenate([self._latest, points[-3:]])[-3:]
+        self._trials.add(outcome)
+        for alert, place in zip(outcome.alerts, _places(outcome, points, self._tally), strict=True):
+            self._log.add(alert, place)
 
-    def render(self, tally: Tally, source: Source) -> bytes:
-        numbers, totals, count = tally.numbers, tally.totals, tally.episodes
-        names = sorted(numbers, key=lambda n: (-count.critical_by_stream[n], -count.by_stream[n]))
-        plotted = {name: numbers[name] for name in names[:MOST_PLOTTED]}
-        episodes = [each for each in self._episodes.gravest() if each.stream in plotted]
-        places = [(numbers[each.stream], each.first) for each in episodes]
-        drawn = traces(self._spill, totals["samples"], list(plotted.values()), places)
-        summary, relative_errors = tally.summary(), tally.relative_errors().tolist()
-        streams = [
-            {
-                "name": name,
-                **dict(zip(totals.dtype.names or (), totals[number].item(), strict=True)),
-                "relative_error": relative_errors[number],
-                "episodes": count.by_stream[name],
-                "critical": count.critical_by_stream[name],
-                "trace": trace,
-            }
-            for (name, number), trace in zip(plotted.items(), drawn, strict=True)
+    def render(self, source: Source) -> bytes:
+        tally, policy = self._tally, self._streams.policy
+        incidents = self._log.gravest(self._end())
+        alerting = (name for incident in incidents for name in incident.streams)
+        names = list(dict.fromkeys([*alerting, *tally.numbers]))[:MOST_PLOTTED]
+        incidents = among(incidents, set(names))
+        places = [
+            (tally.numbers[episode.stream], record.place)
+            for incident in incidents
+            for episode in incident.episodes
+            for record in (*episode.fired, episode.ended)
+            if record
         ]
+        numbers = [tally.numbers[name] for name in names]
+        drawn = traces(self._spill, tally.totals["samples"], numbers, places)
+        summary, errors = tally.summary(), tally.relative_errors()[numbers].tolist()
         return _page(
             {
                 "title": source.name.encode(errors="replace").decode(),
-                "target": source.target,
+                "target": source.target if policy.targets is None else None,
                 "unit": source.unit,
-                "profile": self._profile,
+                "zone": policy.timezone or "UTC",
+                "profile": policy.parameters.profile,
                 "notes": [*source.notes, *source.doubts(summary)],
                 "summary": summary,
-                "levels": self._trials.levels(count),
-                "streams": streams,
-                "episodes": episodes,
+                "levels": self._trials.levels(),
+                "streams": list(map(self._stream, names, errors, drawn)),
+                "incidents": incidents,
+                "end": max((trace.end for trace in drawn if trace.timed), default=None),
+                "last_offset": self._end()[1],
             }
         )
+
+    def _end(self) -> End:
+        if not len(self._latest):
+            return None, 0
+        time = np.sort(self._latest["time"])[len(self._latest) // 2]  # One of them may be wrong.
+        return None if time == NO_TIME else time / 1000, int(self._latest["offset"][-1])
+
+    def _stream(self, name: str, relative_error: float, trace: Trace) -> dict[str, object]:
+        totals, alerts = self._tally.totals, self._tally.alerts
+        slot = self._streams.slot_of.get(name)  # None if it was retired, or gave way to others.
+        return {
+            "name": name,
+            "labels": {} if slot is None else self._streams.labels(slot),
+            "delays": {} if slot is None else self._streams.delays(slot),
+            **dict(
+                zip(totals.dtype.names or (), totals[self._tally.numbers[name]].item(), strict=True)
+            ),
+            "relative_error": relative_error,
+            "episodes": alerts.episodes[name],
+            "critical": alerts.critical[name],
+            "trace": trace,
+        }
 
 
 def _places(outcome: Outcome, points: Points, tally: Tally) -> list[int]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from vffm_worker.backtest import results
 from vffm_worker.backtest.report import Report
+from vffm_worker.backtest.sensitivities import Trials
 from vffm_worker.backtest.source import Source
 from vffm_worker.backtest.summary import Summary, Tally
 from vffm_worker.formats.records import encode
@@ -27,7 +28,9 @@ def run_backtest(
     with_report: bool = True,
 ) -> Summary:
     """Write predictions, alerts, dead letters and the report in `out`, or nothing if this fails."""
-    partition = Partition(settings.policy, file_clock=True)
+    trials = Trials(settings.alerts)
+    factors = trials.factors if with_report else ()
+    partition = Partition(settings.policy, file_clock=True, trials=factors)
     partition.capacity = settings.limits.shared_among(1)
     tally = Tally()
     offsets = [np.zeros(0, np.int64)]
@@ -36,7 +39,7 @@ def run_backtest(
             files.enter_context((stage / name).open("w+b"))
             for name in (results.PREDICTIONS, results.ALERTS, results.DEAD_LETTERS, "points")
         )
-        report = Report(settings.policy, partition.capacity, spill) if with_report else None
+        report = Report(partition, tally, trials, spill) if with_report else None
         for samples, rejects in batches:
             outcome = Outcome(rejects=list(rejects))
             partition.process(samples, outcome)
@@ -49,10 +52,10 @@ def run_backtest(
             dead_letters.write(results.json_lines(map(results.dead_letter, outcome.rejects)))
             points = tally.add(outcome)
             if report:
-                report.add(samples, outcome, points, tally)
+                report.add(outcome, points)
         if source.reordered:
             predictions.close()
             results.sort_lines(stage / results.PREDICTIONS, np.concatenate(offsets))
         if report:
-            (stage / results.REPORT).write_bytes(report.render(tally, source))
+            (stage / results.REPORT).write_bytes(report.render(source))
     return tally.summary()

@@ -1,60 +1,97 @@
-"""What other sensitivities would have raised, counted by running the pipeline at each of them."""
+"""What other sensitivities would have raised.
 
-from dataclasses import replace
+The bank runs a spare detector at each of some multiples of every stream's own sensitivity, over
+the same learner and reference. This counts their episodes, and says how to get each result.
+"""
+
+from collections.abc import Hashable
 
 import msgspec
-from vffm_model import AlertRule
+from vffm_model import AlertRule, Event
 
-from vffm_worker.backtest.episodes import EpisodeCount
-from vffm_worker.formats.samples import Samples
-from vffm_worker.pipeline import Capacity, Outcome, Partition, Policy
+from vffm_worker.formats.records import Alert
+from vffm_worker.pipeline import Outcome
+from vffm_worker.settings.alerts import AlertSettings
 
-FACTORS = (0.5, 1.5, 2.0)
-MOST_BYTES = 256 * 2**20
-"""Each trial has models of its own; once one's take more than this, all are given up."""
+FACTORS = (0.1, 0.2, 0.35, 0.5, 0.7, 1.5, 2.0, 3.0)
+
+_FIXED_KINDS = ("silent", "stuck")
+"""These do not depend on the sensitivity, and take their severity from the settings."""
 
 
 class Level(msgspec.Struct):
+    factor: float
     sensitivity: float
-    episodes: int
-    critical: int
-    current: bool
+    """The value of `alerts.sensitivity` that gives these counts."""
+    overrides: list[tuple[int, str, float]]
+    """The number, selector and new value of each override that has a sensitivity of its own."""
+    episodes: int = 0
+    critical: int = 0
+
+
+class _Count:
+    """Counts an episode when it first fires, and again when it first is critical."""
+
+    def __init__(self, level: Level) -> None:
+        self.level = level
+        self._open: dict[Hashable, str] = {}
+
+    def add(self, news: Alert | Event, key: Hashable, was: Hashable) -> None:
+        """`key` names the episode from now on, and `was` did until now."""
+        before = self._open.pop(was, None)
+        if news.state == "firing":
+            self._open[key] = news.severity
+            self.level.episodes += before is None
+            self.level.critical += news.severity == "critical" != before
 
 
 class Trials:
-    def __init__(self, policy: Policy, capacity: Capacity) -> None:
-        self._sensitivity = policy.rule.sensitivity
-        self._trials: dict[float, tuple[Partition, EpisodeCount]] = {}
-        for factor in FACTORS:
-            try:
-                partition = Partition(_scaled(policy, factor), file_clock=True)
-            except ValueError:  # Beyond the range that a sensitivity may have.
-                continue
-            partition.capacity = capacity
-            self._trials[self._sensitivity * factor] = partition, EpisodeCount()
+    def __init__(self, settings: AlertSettings) -> None:
+        levels = (_level(settings, factor) for factor in FACTORS)
+        self._trials = [_Count(level) for level in levels if _is_allowed(level)]
+        self._this_run = _Count(_level(settings, 1.0))
 
-    def add(self, samples: Samples) -> None:
-        for partition, count in self._trials.values():
-            outcome = Outcome()
-            partition.process(samples, outcome)
-            count.add(outcome.alerts)
-            if partition.streams.bank.nbytes > MOST_BYTES:
-                self._trials.clear()
-                return
+    @property
+    def factors(self) -> tuple[float, ...]:
+        return tuple(trial.level.factor for trial in self._trials)
 
-    def levels(self, current: EpisodeCount) -> list[Level]:
-        counts = {level: count for level, (_, count) in self._trials.items()}
-        return [
-            Level(
-                level, count.by_stream.total(), count.critical_by_stream.total(), count is current
-            )
-            for level, count in sorted((counts | {self._sensitivity: current}).items())
-        ]
+    def add(self, outcome: Outcome) -> None:
+        for run in outcome.predicted:
+            for trial, events in zip(self._trials, run.steps.trials, strict=True):
+                for event in events:
+                    if event.kind not in _FIXED_KINDS:
+                        stream = run.samples.streams[event.row]
+                        trial.add(
+                            event,
+                            (stream, event.kind),
+                            (stream, getattr(event, "was", None) or event.kind),
+                        )
+        for alert in outcome.alerts:
+            key = alert.stream, alert.episode
+            for count in (self._this_run, *(self._trials if alert.kind in _FIXED_KINDS else ())):
+                count.add(alert, key, key)
+
+    def levels(self) -> list[Level]:
+        levels = (count.level for count in (self._this_run, *self._trials))
+        return sorted(levels, key=lambda level: level.factor)
 
 
-def _scaled(policy: Policy, factor: float) -> Policy:
-    def scale(rule: AlertRule) -> AlertRule:
-        return replace(rule, sensitivity=rule.sensitivity * factor)
+def _level(settings: AlertSettings, factor: float) -> Level:
+    def scaled(sensitivity: float) -> float:
+        return float(f"{sensitivity * factor:.12g}")  # 0.7 × 3 would be 2.0999999999999996
 
-    overrides = tuple((pattern, scale(rule)) for pattern, rule in policy.overrides)
-    return msgspec.structs.replace(policy, rule=scale(policy.rule), overrides=overrides)
+    overrides = [
+        (number, str(each.selector), scaled(each.sensitivity))
+        for number, each in enumerate(settings.overrides, 1)
+        if each.sensitivity is not None
+    ]
+    return Level(factor, scaled(AlertRule(**settings.changes).sensitivity), overrides)
+
+
+def _is_allowed(level: Level) -> bool:
+    try:
+        for sensitivity in (level.sensitivity, *(value for *_, value in level.overrides)):
+            AlertRule(sensitivity=sensitivity)
+    except ValueError:
+        return False
+    return True

@@ -1,13 +1,15 @@
 """Running totals of a backtest. They take memory for each stream, and none for each sample."""
 
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from vffm_worker.backtest.episodes import EpisodeCount
-from vffm_worker.backtest.points import Points, points_of
+from vffm_worker.backtest.points import Points, errors, points_of
+from vffm_worker.formats.records import Alert, Severity
 from vffm_worker.formats.rejects import Reject
 from vffm_worker.formats.samples import NO_TIME, Floats, Ints
 from vffm_worker.pipeline import Outcome
@@ -16,7 +18,7 @@ _DAY = 86_400_000_000
 _COUNTS = ("samples", "scored", "outliers", "in_band")
 _TOTALS = np.dtype(
     [(name, np.int64) for name in _COUNTS]
-    + [(name, np.float64) for name in ("error", "naive_error", "last_target")]
+    + [(name, np.float64) for name in ("error", "naive_error")]
 )
 
 
@@ -38,22 +40,58 @@ class RejectTally:
             self.by_reason.setdefault(each.reason, first).count += 1
 
 
+class AlertTally:
+    def __init__(self) -> None:
+        self.episodes: Counter[str] = Counter()
+        """By stream, as is `critical`: the episodes that were so at some point."""
+        self.critical: Counter[str] = Counter()
+        self.open: dict[tuple[str, str], Severity] = {}
+        """By stream and episode."""
+        self.incidents = self.critical_incidents = 0
+        self._latest: dict[str, str] = {}
+        """Each asset's latest incident, and below, its latest critical one."""
+        self._latest_critical: dict[str, str] = {}
+
+    def add(self, alerts: Iterable[Alert]) -> None:
+        for alert in alerts:
+            key = alert.stream, alert.episode
+            before = self.open.pop(key, None)
+            if alert.state == "resolved":
+                continue
+            self.open[key] = alert.severity
+            self.episodes[alert.stream] += before is None
+            self.incidents += _is_new(self._latest, alert)
+            if alert.severity == "critical" != before:
+                self.critical[alert.stream] += 1
+                self.critical_incidents += _is_new(self._latest_critical, alert)
+
+
+def _is_new(latest: dict[str, str], alert: Alert) -> bool:
+    """An asset has one incident at a time, so only its latest need be remembered."""
+    before, latest[alert.asset] = latest.get(alert.asset), alert.incident
+    return before != alert.incident
+
+
 class Summary(msgspec.Struct):
     samples: int
     streams: int
     scored: int
-    """Samples that had a target, a prediction, and an earlier target to compare with."""
+    """Samples that had a target, a prediction, and an earlier label to compare with."""
     days: float | None
     days_for_rates: float | None
-    """None for less than an hour, which would say nothing about a day."""
+    """None for less than a day, which would say nothing about a week."""
     mae: float | None
     """Only for a single stream, as streams differ in their units."""
     relative_error: float | None
-    """MAE over that of repeating the last value; the median of the streams."""
+    """MAE over that of repeating the last label that was known; the median of the streams."""
     in_band: int
     outliers: int
     episodes: int
     critical: int
+    still_open: int
+    """Episodes that had not ended when the input did."""
+    incidents: int
+    critical_incidents: int
     out_of_order: int
     """Samples whose time repeats or precedes their stream's previous one."""
     rejects: list[RejectCount]
@@ -64,7 +102,7 @@ class Tally:
         self.numbers: dict[str, int] = {}
         self.totals: NDArray[Any] = np.zeros(0, _TOTALS)
         """By stream number."""
-        self.episodes = EpisodeCount()
+        self.alerts = AlertTally()
         self._rejects = RejectTally()
         self._out_of_order = 0
         self._days: dict[int, tuple[int, int]] = {}
@@ -72,19 +110,18 @@ class Tally:
 
     def add(self, outcome: Outcome) -> Points:
         """Count an outcome, and return its predictions as points."""
-        self.episodes.add(outcome.alerts)
+        self.alerts.add(outcome.alerts)
         self._rejects.add(outcome.rejects)
         self._out_of_order += sum(int(run.steps.out_of_order.sum()) for run in outcome.predicted)
         points = points_of(outcome.predicted, self.numbers)
         if new := len(self.numbers) - len(self.totals):
             self.totals = np.append(self.totals, np.zeros(new, _TOTALS))
-            self.totals["last_target"][-new:] = np.nan
         order = np.argsort(points["stream"], kind="stable")
         streams = points["stream"][order]
         before = np.arange(len(order)) - np.searchsorted(streams, streams)
         points["index"][order] = self.totals["samples"][streams] + before
         np.add.at(self.totals["samples"], streams, 1)
-        self._score(points, order[~np.isnan(points["target"][order])])
+        self._score(points)
         self._note_days(points["time"])
         return points
 
@@ -104,36 +141,31 @@ class Tally:
             **counts,
             streams=len(self.numbers),
             days=days,
-            days_for_rates=days if days and days >= 1 / 24 else None,
+            days_for_rates=days if days and days >= 1 else None,
             mae=float(self.totals["error"][0]) / counts["scored"] if alone else None,
             relative_error=float(np.median(ratios)) if len(ratios) else None,
-            episodes=self.episodes.by_stream.total(),
-            critical=self.episodes.critical_by_stream.total(),
+            episodes=self.alerts.episodes.total(),
+            critical=self.alerts.critical.total(),
+            still_open=len(self.alerts.open),
+            incidents=self.alerts.incidents,
+            critical_incidents=self.alerts.critical_incidents,
             out_of_order=self._out_of_order,
             rejects=list(self._rejects.by_reason.values()),
         )
 
-    def _score(self, points: Points, rows: Ints) -> None:
-        """`rows` are those of the points that have a target, grouped by stream."""
-        streams, targets, totals = points["stream"][rows], points["target"][rows], self.totals
-        starts = np.diff(streams, prepend=-1) != 0
-        previous = np.where(starts, totals["last_target"][streams], np.roll(targets, 1))
-        ends = np.roll(starts, -1)
-        totals["last_target"][streams[ends]] = targets[ends]
-        scored = ~np.isnan(points["prediction"][rows]) & ~np.isnan(previous)
-        rows, streams, targets = rows[scored], streams[scored], targets[scored]
-        points["error"] = points["naive_error"] = np.nan
-        with np.errstate(over="ignore"):
-            points["error"][rows] = np.abs(targets - points["prediction"][rows])
-            points["naive_error"][rows] = np.abs(targets - previous[scored])
-            for name, values in {
-                "scored": 1,
-                "outliers": points["outlier"][rows],
-                "in_band": (points["lower"][rows] <= targets) & (targets <= points["upper"][rows]),
-                "error": points["error"][rows],
-                "naive_error": points["naive_error"][rows],
-            }.items():
-                np.add.at(totals[name], streams, values)
+    def _score(self, points: Points) -> None:
+        error, naive_error = errors(points)
+        scored = ~np.isnan(error)
+        streams, targets = points["stream"][scored], points["target"]
+        for name, values in {
+            "scored": scored,
+            "outliers": points["outlier"],
+            "in_band": (points["lower"] <= targets) & (targets <= points["upper"]),
+            "error": error,
+            "naive_error": naive_error,
+        }.items():
+            with np.errstate(over="ignore"):
+                np.add.at(self.totals[name], streams, values[scored].astype(_TOTALS[name]))
 
     def _note_days(self, times: Ints) -> None:
         times = np.sort(times[times != NO_TIME])

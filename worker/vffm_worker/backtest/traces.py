@@ -1,7 +1,7 @@
 """Reduces streams of any length to a bounded number of points for plotting.
 
 Samples are merged into buckets that keep their extremes, so no spike or dip of λ is lost. Around
-the gravest episodes every sample has a bucket of its own.
+the gravest alerts every sample has a bucket of its own.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,12 +10,12 @@ from typing import BinaryIO
 import msgspec
 import numpy as np
 
-from vffm_worker.backtest.points import POINT, Points
+from vffm_worker.backtest.points import POINT, Points, errors
 from vffm_worker.formats.samples import NO_TIME, Floats, Ints
 
 EVEN_BUCKETS = 120_000
 DETAIL_BUCKETS = 40_000
-_AROUND_EPISODE = np.arange(-60, 71)
+_AROUND_ALERT = np.arange(-60, 71)
 _POINTS_READ = 1 << 16
 _SINGLE_MAX = float(np.finfo(np.float32).max)
 
@@ -30,7 +30,7 @@ _EXTREMES = {
     "sigma": ("sigma", np.fmax),
     "lambda": ("forgetting", np.fmin),
 }
-_MEANS = {"prediction": "prediction", "error": "error", "naiveError": "naive_error"}
+_MEANS = ("prediction", "normal", "departure", "error", "naiveError")
 
 
 class Series(msgspec.Struct):
@@ -49,14 +49,19 @@ class Trace(msgspec.Struct):
     """uint32: that sample's place in its stream."""
     series: dict[str, Series]
 
+    @property
+    def end(self) -> float:
+        """Its last `x`."""
+        return float(np.frombuffer(self.x, "<f8")[-1])
+
 
 def traces(
-    spill: BinaryIO, counts: Ints, plotted: Sequence[int], episodes: Sequence[tuple[int, int]]
+    spill: BinaryIO, counts: Ints, plotted: Sequence[int], alerts: Sequence[tuple[int, int]]
 ) -> list[Trace]:
-    """A trace for each plotted stream. `episodes` are stream numbers and places, gravest first."""
+    """A trace for each plotted stream. `alerts` are stream numbers and places, gravest first."""
     # All streams stand on one line, end to end, so that one search finds any sample's bucket.
     origins = np.cumsum(counts) - counts
-    edges = _edges(counts, origins, plotted, episodes)
+    edges = _edges(counts, origins, plotted, alerts)
     wanted = np.isin(np.arange(len(counts)), plotted)
     merged = {name: np.full(len(edges), np.nan) for name in _EXTREMES}
     sums = {name: np.zeros((2, len(edges))) for name in _MEANS}
@@ -71,10 +76,13 @@ def traces(
         flagged = np.where(points["outlier"], points["target"], np.nan)
         for name, (source, merge) in _EXTREMES.items():
             merge.at(merged[name], buckets, flagged if source == "flagged" else points[source])
-        for name, source in _MEANS.items():
-            known = ~np.isnan(points[source])
-            sums[name][0] += np.bincount(buckets[known], points[source][known], len(edges))
-            sums[name][1] += np.bincount(buckets[known], minlength=len(edges))
+        with np.errstate(over="ignore", invalid="ignore"):
+            departure = points["target"] - points["normal"]
+            averaged = points["prediction"], points["normal"], departure, *errors(points)
+            for name, values in zip(_MEANS, averaged, strict=True):
+                known = ~np.isnan(values)
+                sums[name][0] += np.bincount(buckets[known], values[known], len(edges))
+                sums[name][1] += np.bincount(buckets[known], minlength=len(edges))
     with np.errstate(invalid="ignore"):
         merged |= {name: total / count for name, (total, count) in sums.items()}
 
@@ -87,7 +95,7 @@ def traces(
 
 
 def _edges(
-    counts: Ints, origins: Ints, plotted: Sequence[int], episodes: Sequence[tuple[int, int]]
+    counts: Ints, origins: Ints, plotted: Sequence[int], alerts: Sequence[tuple[int, int]]
 ) -> Ints:
     """Where each bucket starts. Short streams leave their share to longer ones."""
     edges, left = [np.zeros(0, np.int64)], EVEN_BUCKETS
@@ -95,8 +103,10 @@ def _edges(
         size = -(-counts[stream] // (left // (len(plotted) - done)))
         edges.append(origins[stream] + np.arange(0, counts[stream], size))
         left -= len(edges[-1])
-    for stream, index in episodes[: DETAIL_BUCKETS // len(_AROUND_EPISODE)]:
-        edges.append(origins[stream] + np.clip(index + _AROUND_EPISODE, 0, counts[stream] - 1))
+    edges.append((origins + counts - 1)[list(plotted)])  # So that the plot reaches the end.
+    for rank, (stream, place) in enumerate(alerts):
+        near = _AROUND_ALERT if rank < DETAIL_BUCKETS // len(_AROUND_ALERT) else np.arange(2)
+        edges.append(origins[stream] + np.clip(place + near, 0, counts[stream] - 1))
     return np.unique(np.concatenate(edges))
 
 
@@ -136,6 +146,11 @@ def _clock(times: Ints) -> Ints | None:
     steady = times.copy()
     steady[1:-1] = np.sort([times[:-2], times[1:-1], times[2:]], axis=0)[1]
     steady[0] = min(steady[:2])
+    # An end has one neighbour. It is taken as wrong if it lies farther out than the rest is long.
+    rest = int(steady[-2]) - int(steady[1])
+    for end, neighbour in ((0, 1), (-1, -2)) if len(times) >= 20 else ():
+        if abs(int(steady[end]) - int(steady[neighbour])) > rest:
+            steady[end] = steady[neighbour]
     clock = np.maximum.accumulate(steady)
     orderly = np.mean(clock == times) >= 0.9 and np.mean(np.diff(clock) > 0) >= 0.2
     return clock if orderly and clock[0] != NO_TIME else None

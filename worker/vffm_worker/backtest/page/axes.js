@@ -1,7 +1,8 @@
 // What range an axis shows, and where its ticks go.
 
-const [SECOND, MINUTE, HOUR, DAY] = [1e3, 6e4, 36e5, 864e5];
 const MONTH = 30 * DAY;
+const LONGEST_LABEL = 7;
+const PREFIXES = ["", "k", "M", "G", "T", "P"];
 const TIME_STEPS = [
   [1, [1, 2, 5, 10, 20, 50, 100, 200, 500]],
   [SECOND, [1, 2, 5, 15, 30]],
@@ -42,7 +43,37 @@ function numberTicks(range, most, leastStep = 0) {
   return multiples(step, range).map((value) => [value, figure(value, step)]);
 }
 
-function timeTicks([from, to], most) {
+/**
+ * Ticks whose labels fit beside a plot. Large values take a prefix, as in 1.5M. Values that differ
+ * only in their last digits are labelled by their distance from `base`, which is otherwise 0.
+ */
+function valueTicks(range, most) {
+  const step = roundStep((range[1] - range[0]) / most);
+  const values = multiples(step, range);
+  const labelled = (base) => {
+    const largest = Math.max(...values.map((value) => Math.abs(value - base)));
+    const thousands = largest >= 1e5 && largest < 1e18 ? Math.floor(Math.log10(largest) / 3) : 0;
+    const unit = 1000 ** thousands;
+    const ticks = values.map((value) => {
+      const away = Math.round((value - base) / step) * step;
+      const label = away ? figure(away / unit, step / unit) + PREFIXES[thousands] : "0";
+      return [value, base && away > 0 ? `+${label}` : label];
+    });
+    return { ticks, base, step };
+  };
+  const plain = labelled(0);
+  if (plain.ticks.every(([, label]) => label.length <= LONGEST_LABEL)) return plain;
+  const round = 10 ** Math.ceil(Math.log10(range[1] - range[0]));
+  return labelled(Math.round((range[0] / 2 + range[1] / 2) / round) * round);
+}
+
+function timeTicks(view, most) {
+  return wallTicks(view.map(toWall), most)
+    .filter(([wall]) => toWall(fromWall(wall)) === wall) // Summer time skips an hour.
+    .map(([wall, label]) => [fromWall(wall), label]);
+}
+
+function wallTicks([from, to], most) {
   const least = (to - from) / most;
   const label = (time, parts) => new Date(time).toLocaleDateString("en-GB", { timeZone: "UTC", ...parts });
   const step = TIME_STEPS.find((each) => each >= least);

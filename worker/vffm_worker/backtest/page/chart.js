@@ -1,23 +1,27 @@
-// The stretch of a stream that is in view, and the pointer and keys that move it.
+// The stretch of a stream that is in view, and the pointer and keys that move it and read it.
 
 const FEWEST_IN_VIEW = 8;
 const AROUND_EPISODE = 60;
+const KEY_PRESSES_ACROSS = 120;
 
 class Chart {
-  /** `unit` names the axis of a stream that has no times. */
-  constructor(unit) {
-    this.unit = unit;
+  /** `moved` is called whenever the view changes. */
+  constructor(moved) {
+    this.moved = moved;
     this.plots = byId("plots");
     this.#watchPlots();
     this.#watchOverview();
     this.#watchKeys();
     new ResizeObserver(() => this.#drawAll()).observe(this.plots);
     matchMedia("(prefers-color-scheme: dark)").onchange = () => this.#drawAll();
+    byId("show-workings").onchange = ({ target }) => (byId("workings").hidden = !target.checked);
   }
 
-  show(stream, episodes) {
-    this.trace = new Trace(stream);
-    this.episodes = episodes.map((episode) => ({ ...episode, span: this.#spanOf(episode) }));
+  /** Shows all of a stream. */
+  show(stream) {
+    const stopped = stream.ownEpisodes.some(({ kind, ended }) => kind === "silent" && !ended);
+    this.trace = new Trace(stream, stopped ? report.end : null);
+    this.episodes = stream.ownEpisodes.map((episode) => this.#laidOut(episode));
     this.view = this.trace.extent;
     this.#drawAll();
     const largest = this.trace.sizes.reduce((a, b) => Math.max(a, b));
@@ -28,41 +32,72 @@ class Chart {
         : "";
   }
 
-  focus(episode) {
-    const [from, to] = this.#spanOf(episode);
-    const margin = Math.max(AROUND_EPISODE * this.trace.interval, (to - from) / 2);
-    this.#look(from - margin, to + margin);
+  /** Zooms to some episodes, of this stream or others, with enough before them to compare. */
+  focus(episodes) {
+    const spans = episodes.map((episode) => this.#spanOf(episode));
+    const from = Math.min(...spans.map((span) => span[0]));
+    const to = Math.max(...spans.map((span) => span[1]));
+    const margin = (share) => Math.max(AROUND_EPISODE * this.trace.interval, share * (to - from));
+    this.look(from - margin(0.7), to + margin(0.3));
   }
 
-  #spanOf({ kind, first, last }) {
-    // A silence is found out when the stream's last sample is already behind.
-    return [this.trace.xOf(first - (kind === "silent")), this.trace.xOf(last ?? Infinity)];
-  }
-
-  #look(from, to) {
+  look(from, to) {
     const [start, end] = this.trace.extent;
     const span = Math.min(Math.max(to - from, FEWEST_IN_VIEW * this.trace.interval), end - start);
     const left = clamp((from + to - span) / 2, start, end - span);
     this.view = span < end - start ? [left, left + span] : this.trace.extent;
     this.#draw();
+    this.moved();
+  }
+
+  get zoomed() {
+    return this.view !== this.trace.extent;
+  }
+
+  /** Where an episode is drawn: a stage for each of its records, after one for the time unnoticed. */
+  #laidOut(episode) {
+    const { trace } = this;
+    const { kind, fired, ended, started } = episode;
+    const to = ended ? trace.xOf(ended.place) : trace.end;
+    // A silence has no samples. It runs from the last one before it, and fires some time later.
+    const before = trace.xOf(fired[0].place - (kind === "silent"));
+    const xOf = ({ time, place }) =>
+      kind !== "silent" ? trace.xOf(place) : trace.timed ? clamp(time, before, to) : before;
+    const starts = fired.map(xOf);
+    const from = trace.timed ? clamp(started ?? before, trace.x[0], before) : before;
+    const stages = fired.map(({ severity }, i) => ({ kind, severity, open: true, from: starts[i], to: starts[i + 1] ?? to }));
+    if (from < starts[0]) stages.unshift({ ...stages[0], open: false, from, to: starts[0] });
+    return { episode, from, to, stages, text: ended ? kind : `${kind}, still open` };
+  }
+
+  #spanOf(episode) {
+    const own = this.episodes.find((each) => each.episode === episode);
+    if (own) return [own.from, own.to];
+    const { started, fired, ended } = episode;
+    const [from, to] = this.trace.timed ? [started, ended?.time] : [fired[0].offset, ended?.offset];
+    return [from ?? this.trace.x[0], to ?? this.trace.end];
   }
 
   #zoom(factor, share = 0.5) {
     const [from, to] = this.view;
     const fixed = this.#xAt(share);
-    this.#look(fixed + (from - fixed) / factor, fixed + (to - fixed) / factor);
+    this.look(fixed + (from - fixed) / factor, fixed + (to - fixed) / factor);
   }
 
   #move(share) {
-    this.#look(this.#xAt(share), this.#xAt(1 + share));
+    this.look(this.#xAt(share), this.#xAt(1 + share));
   }
 
   #xAt(share) {
     return this.view[0] + share * (this.view[1] - this.view[0]);
   }
 
+  get #width() {
+    return this.plots.clientWidth - GUTTER;
+  }
+
   #label(x) {
-    return this.trace.timed ? moment(x) : `${this.unit} ${whole(x)}`;
+    return this.trace.timed ? moment(x) : `${report.unit} ${whole(x)}`;
   }
 
   #drawAll() {
@@ -76,15 +111,15 @@ class Chart {
     this.#hideCursor();
     const [left, right] = view.map((x) => (x - trace.extent[0]) / (trace.extent[1] - trace.extent[0]));
     Object.assign(byId("window").style, { left: percent(left, 3), width: percent(right - left, 3) });
-    const [from, to] = view.map((x) => this.#label(trace.x[floorIndex(trace.x, x)]));
-    byId("range").textContent = `${from} to ${to}${trace.timed ? " UTC" : ""}`;
-    byId("zoom-out").disabled = byId("zoom-reset").disabled = view === trace.extent;
+    const [from, to] = view.map((x) => (x > trace.x.at(-1) ? Math.min(x, trace.end) : trace.x[floorIndex(trace.x, x)]));
+    byId("range").textContent = trace.timed ? period(from, to) : `${this.#label(from)} to ${whole(to)}`;
+    // Not `disabled`, which would drop the keyboard's focus.
+    byId("zoom-out").ariaDisabled = byId("zoom-reset").ariaDisabled = !this.zoomed;
   }
 
   #watchPlots() {
     const { plots } = this;
-    const width = () => plots.clientWidth - GUTTER;
-    const pixel = (event) => clamp(event.clientX - plots.getBoundingClientRect().left - GUTTER, 0, width());
+    const pixel = (event) => clamp(event.clientX - plots.getBoundingClientRect().left - GUTTER, 0, this.#width);
     let anchor = null;
     plots.onpointerdown = (event) => {
       if (event.button) return;
@@ -92,26 +127,30 @@ class Chart {
       plots.setPointerCapture(event.pointerId);
     };
     plots.onpointermove = (event) => {
-      if (anchor === null) this.#describe(pixel(event), width());
+      if (anchor === null) this.#describeNear(pixel(event));
       else this.#showCursor(anchor, pixel(event));
     };
     plots.onpointerup = (event) => {
       const ends = [anchor ?? pixel(event), pixel(event)].sort((a, b) => a - b);
       anchor = null;
-      if (ends[1] - ends[0] > 4) this.#look(...ends.map((at) => this.#xAt(at / width())));
+      const wobble = event.pointerType === "touch" ? 16 : 4;
+      if (ends[1] - ends[0] > wobble) this.look(...ends.map((at) => this.#xAt(at / this.#width)));
+      else this.#describeNear(pixel(event));
     };
-    plots.onpointerleave = () => {
+    plots.onpointercancel = plots.onpointerleave = (event) => {
       anchor = null;
-      this.#hideCursor();
+      // A finger leaves as soon as it has tapped, and the values are read after that.
+      if (event.type === "pointercancel" || event.pointerType !== "touch") this.#hideCursor();
     };
-    plots.ondblclick = () => this.#look(...this.trace.extent);
+    plots.onblur = () => this.#hideCursor();
+    plots.ondblclick = () => this.look(...this.trace.extent);
     plots.onwheel = (event) => {
       // A plain wheel is left to scroll the page; a pinch arrives as a wheel with Ctrl.
       const pinched = event.ctrlKey || event.metaKey;
       if (!pinched && Math.abs(event.deltaX) <= Math.abs(event.deltaY)) return;
       event.preventDefault();
-      if (pinched) this.#zoom(Math.exp(-clamp(event.deltaY, -40, 40) / 100), pixel(event) / width());
-      else this.#move(event.deltaX / width());
+      if (pinched) this.#zoom(Math.exp(-clamp(event.deltaY, -40, 40) / 100), pixel(event) / this.#width);
+      else this.#move(event.deltaX / this.#width);
     };
   }
 
@@ -122,24 +161,39 @@ class Chart {
       strip.setPointerCapture(event.pointerId);
       const [start, end] = this.trace.extent;
       const middle = start + (event.offsetX / strip.clientWidth) * (end - start);
-      const half = this.view === this.trace.extent ? (end - start) / 16 : this.#xAt(0.5) - this.view[0];
-      this.#look(middle - half, middle + half);
+      const half = this.zoomed ? this.#xAt(0.5) - this.view[0] : (end - start) / 16;
+      this.look(middle - half, middle + half);
     };
   }
 
   #watchKeys() {
     const actions = {
-      "+": (byId("zoom-in").onclick = () => this.#zoom(2)),
+      "+": (byId("zoom-in").onclick = () => this.#zoom(2, this.read ? this.read.at / this.#width : 0.5)),
       "-": (byId("zoom-out").onclick = () => this.#zoom(0.5)),
-      0: (byId("zoom-reset").onclick = () => this.#look(...this.trace.extent)),
-      ArrowLeft: () => this.#move(-0.25),
-      ArrowRight: () => this.#move(0.25),
+      0: (byId("zoom-reset").onclick = () => this.look(...this.trace.extent)),
+      ArrowLeft: ({ shiftKey }) => (shiftKey ? this.#move(-0.25) : this.#readOn(-1)),
+      ArrowRight: ({ shiftKey }) => (shiftKey ? this.#move(0.25) : this.#readOn(1)),
+      Escape: () => this.#hideCursor(),
     };
     this.plots.onkeydown = (event) => {
       if (!actions[event.key] || event.ctrlKey || event.metaKey || event.altKey) return;
       event.preventDefault();
-      actions[event.key]();
+      actions[event.key](event);
     };
+  }
+
+  /** Moves the cursor a step to the left or right. At the edge, the view moves instead. */
+  #readOn(direction) {
+    if (!this.read) return this.#describeNear(this.#width / 2);
+    const { x, at } = this.read;
+    const ahead = this.#inView().filter((column) => direction * (column.at - at) > this.#width / KEY_PRESSES_ACROSS);
+    if (ahead.length) return this.#describe(ahead.at(direction > 0 ? 0 : -1));
+    this.#move(direction / 4);
+    this.#describeNear(((x - this.view[0]) / (this.view[1] - this.view[0])) * this.#width);
+  }
+
+  #inView() {
+    return this.columns.filter(({ at }) => at >= 0 && at <= this.#width);
   }
 
   #showCursor(from, to) {
@@ -151,36 +205,49 @@ class Chart {
 
   #hideCursor() {
     byId("cursor").hidden = byId("tooltip").hidden = true;
+    this.read = null;
   }
 
-  #describe(at, width) {
+  #describeNear(at) {
     // An outlier is what one points at, so it draws the cursor from a few pixels away.
     const distance = (column) => Math.abs(column.at - at) - 4 * !Number.isNaN(column.outlierLow);
-    const column = this.columns.reduce((best, each) => (distance(each) < distance(best) ? each : best));
-    if (column.at < 0 || column.at > width) return this.#hideCursor();
-    const pixelSpan = (this.view[1] - this.view[0]) / width;
-    const open = this.episodes.filter(({ span }) => span[0] <= column.x + pixelSpan && column.x <= span[1]);
+    const columns = this.#inView();
+    if (!columns.length) return this.#hideCursor();
+    this.#describe(columns.reduce((best, each) => (distance(each) < distance(best) ? each : best)));
+  }
+
+  #describe(column) {
+    const pixelSpan = (this.view[1] - this.view[0]) / this.#width;
+    const open = this.episodes.flatMap(({ stages }) => (
+      stages.findLast(({ open, from, to }) => open && from <= column.x + pixelSpan && column.x <= to) ?? []
+    ));
     const tooltip = byId("tooltip");
     tooltip.replaceChildren(
       element("b", "", this.#label(column.x)),
-      ...readings(column).map(([name, text]) => element("div", "", element("span", "quiet", name), text)),
-      ...open.slice(0, 2).map(({ severity, summary }) => element("p", severity, summary)),
+      ...readings(column).map(([name, text]) => element("div", "", quiet(name), element("span", "", text))),
+      ...open.slice(0, 3).map(({ severity, kind }) => element("p", "", badge(severity), ` ${kind} is open`)),
     );
+    this.read = column;
     this.#showCursor(column.at, column.at);
-    const beside = column.at > width / 2 ? -tooltip.offsetWidth - 14 : 14;
-    tooltip.style.left = `${Math.max(0, GUTTER + column.at + beside)}px`;
+    const beside = column.at > this.#width / 2 ? -tooltip.offsetWidth - 14 : 14;
+    tooltip.style.left = `${clamp(GUTTER + column.at + beside, 0, this.plots.clientWidth - tooltip.offsetWidth)}px`;
+    // A narrow window has no room beside the cursor, so it goes below the main plot, or else above.
+    const plot = byId("plot-target");
+    const fitsBelow = plot.getBoundingClientRect().bottom + tooltip.offsetHeight < innerHeight;
+    const top = plot.offsetTop + (fitsBelow ? plot.offsetHeight : -tooltip.offsetHeight);
+    tooltip.style.setProperty("--clear-of-plot", `${top}px`);
   }
 }
 
-function readings({ samples, low, high, prediction, lower, upper, outlierLow, lambda, sigma }) {
+function readings({ samples, low, high, normal, prediction, lower, upper, outlierLow, lambda, sigma }) {
   const step = (upper - lower) / 100 || Math.abs(high) / 1e5 || 1e-6;
   const between = (a, b) => [...new Set([figure(a, step), figure(b, step)])].join(" to ");
   return [
     ...(samples > 1 ? [["Samples", whole(samples)]] : []),
     ["Measured", between(low, high) + (Number.isNaN(outlierLow) ? "" : " (outlier)")],
+    ["Normal", Number.isNaN(normal) ? "not known yet" : figure(normal, step)],
     ["Predicted", Number.isNaN(prediction) ? "warming up" : figure(prediction, step)],
     ["99% band", between(lower, upper)],
-    ["λ", figure(lambda, 1e-4)],
-    ["σ̂", figure(sigma)],
+    ...(byId("workings").hidden ? [] : [["λ", figure(lambda, 1e-4)], ["σ̂", figure(sigma)]]),
   ];
 }

@@ -2,6 +2,7 @@
 "use strict";
 
 const byId = (id) => document.getElementById(id);
+const report = JSON.parse(byId("data").textContent);
 
 function element(tag, className, ...children) {
   const made = Object.assign(document.createElement(tag), { className });
@@ -9,9 +10,13 @@ function element(tag, className, ...children) {
   return made;
 }
 
-function markCurrent(node, current) {
-  node.ariaCurrent = current ? "true" : null;
-  return node;
+const quiet = (...children) => element("span", "quiet", ...children);
+const badge = (severity, text = severity) => element("span", `badge ${severity}`, text);
+const labelText = ([name, value]) => `${name}=${value}`;
+
+/** Users' text: it wraps after punctuation, and cannot reverse the text around it. */
+function named(text) {
+  return element("bdi", "", ...text.split(/(?<=[/_.,:=])/).flatMap((part) => [part, element("wbr", "")]));
 }
 
 const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
@@ -31,14 +36,6 @@ function figure(value, step = Math.abs(value) / 100) {
   return value.toLocaleString("en", { maximumFractionDigits: clamp(-last, 0, 15) });
 }
 
-const rate = (value) => (value >= 100 ? whole(value) : value.toFixed(value >= 1 ? 1 : 2));
+/** With at least two digits that count, so that a rare event never reads as 0. */
+const rate = (value) => figure(value, Math.min(value / 10, 1));
 const ratio = (value) => (value === null ? "–" : `${value < 100 ? value.toFixed(2) : figure(value)}×`);
-
-/** Unix milliseconds as UTC, to the second unless they hold a fraction of one. */
-const moment = (time) => new Date(time).toISOString().replace("T", " ").replace(/(\.000)?Z/, "");
-
-function duration(days) {
-  const units = [["day", 1], ["hour", 24], ["minute", 1440], ["second", 86400]];
-  const [unit, inDay] = units.find(([, inDay]) => days * inDay >= 2) ?? units.at(-1);
-  return `${figure(days * inDay)} ${unit}s`;
-}

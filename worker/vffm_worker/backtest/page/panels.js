@@ -1,24 +1,49 @@
 // What each of a stream's plots shows.
 
+const MOST_TINTED = 60;
+
 const valuesOf = (columns, ...names) => columns.flatMap((column) => names.map((name) => column[name]));
 
 /** Draws the stretch `view` of a trace, and returns the columns that it was merged into. */
 function drawPanels(trace, episodes, view) {
   const axis = new Plot(byId("plot-axis"));
   const pixel = (x) => ((x - view[0]) / (view[1] - view[0])) * axis.width;
-  const most = axis.width / 90;
-  const ticks = trace.timed ? timeTicks(view, most) : numberTicks(view, most, 1);
+  const room = axis.width / 80;
+  const ticks = trace.timed ? timeTicks(view, room) : numberTicks(view, room, 1);
   axis.labels(ticks.map(([x, label]) => [pixel(x), label]));
 
   const columns = trace.columns(view, axis.width);
-  const spans = placed(episodes, view, axis.width);
-  const panel = (name, range) => {
-    const plot = new Plot(byId(`plot-${name}`), range).frame(ticks.map(([x]) => pixel(x)));
-    plot.spans(spans, { bar: name === "target" ? 5 : 0, tint: spans.length > 60 ? 0 : 0.09 });
+  const stages = placed(episodes.flatMap((episode) => episode.stages), view, axis.width);
+  const panel = (name, range, options) => {
+    const plot = new Plot(byId(`plot-${name}`), range, options).frame(ticks.map(([x]) => pixel(x)));
+    if (stages.length <= MOST_TINTED) plot.tints(stages);
     return plot;
   };
-  drawTarget(panel("target", targetRange(columns)), columns);
 
+  const target = panel("target", targetRange(columns), { top: 5 * BAR });
+  byId("base-target").textContent = target.base ? `the axis counts from ${target.base}` : "";
+  drawTarget(target, columns);
+  // A spike can fall within a longer episode, so it has a row of its own.
+  target.bars(stages.filter(({ kind }) => kind !== "outlier"), 0);
+  target.bars(stages.filter(({ kind }) => kind === "outlier"), BAR + 1);
+  target.captions(placed(episodes, view, axis.width), 3.8 * BAR);
+
+  const departures = valuesOf(columns, "departure");
+  const [least, most] = fittedRange([0, ...departures]);
+  const departure = panel("departure", [Math.min(least, 0), Math.max(most, 0)]);
+  if (departures.some(Number.isFinite)) {
+    departure.area(columns, "departure", 0, "target", 0.14);
+    departure.line(columns, ["departure"], "target", 1, 0.7);
+    departure.line([{ at: 0, zero: 0 }, { at: axis.width, zero: 0 }], ["zero"], "normal", 1.5);
+  } else {
+    departure.captions([{ from: 8, to: axis.width, text: "No normal is known here." }], departure.height / 4);
+  }
+
+  if (!byId("workings").hidden) drawWorkings(panel, columns);
+  return columns;
+}
+
+function drawWorkings(panel, columns) {
   const lowest = Math.min(0.98, ...valuesOf(columns, "lambda").filter(Number.isFinite));
   const lambda = panel("lambda", [lowest, 1]);
   lambda.area(columns, "lambda", 1, "lambda", 0.12);
@@ -32,15 +57,14 @@ function drawPanels(trace, episodes, view) {
   const error = panel("error", [0, fittedRange(valuesOf(errors, "error", "naiveError"))[1]]);
   error.line(errors, ["naiveError"], "naive", 1.25);
   error.line(errors, ["error"], "prediction", 1.25);
-  return columns;
 }
 
-/** The targets, and the band as far as it is usual: just after a change it can be vast. */
+/** The targets and their normal, and the band as far as it is usual: after a change it can be vast. */
 function targetRange(columns) {
   const [lower, upper] = ["lower", "upper"].map((name) => finiteSorted(valuesOf(columns, name)));
   const few = Math.floor(0.05 * lower.length);
   const band = [...lower.slice(few), ...upper.slice(0, upper.length - few)];
-  return fittedRange([...valuesOf(columns, "low", "high"), ...band]);
+  return fittedRange([...valuesOf(columns, "low", "high", "normal"), ...band]);
 }
 
 function drawTarget(plot, columns) {
@@ -48,6 +72,7 @@ function drawTarget(plot, columns) {
   plot.area(columns, "upper", "lower", "band");
   plot.area(columns, "high", "low", "target", 0.25);
   plot.line(columns, ["low", "high"], "target", 1, roomy ? 0.45 : 0.7);
+  plot.line(columns, ["normal"], "normal", roomy ? 2 : 1.5);
   plot.line(columns, ["prediction"], "prediction", roomy ? 1.75 : 1.1);
   if (roomy) plot.dots(columns, ["low", "high"], "target", 1.8);
   plot.dots(columns, ["outlierLow", "outlierHigh"], "critical", roomy ? 3.6 : 2.6);
@@ -56,17 +81,18 @@ function drawTarget(plot, columns) {
 function drawOverview(trace, episodes) {
   const canvas = byId("plot-overview");
   const columns = trace.columns(trace.extent, canvas.clientWidth);
-  const plot = new Plot(canvas, fittedRange(valuesOf(columns, "low", "high")), 0);
+  const plot = new Plot(canvas, fittedRange(valuesOf(columns, "low", "high")), { gutter: 0 });
   plot.area(columns, "high", "low", "naive", 0.5);
   plot.line(columns, ["low", "high"], "naive", 1);
-  plot.spans(placed(episodes, trace.extent, plot.width), { bar: 4, tint: 0 });
+  plot.bars(placed(episodes.flatMap((episode) => episode.stages), trace.extent, plot.width), 0);
 }
 
-function placed(episodes, [from, to], width) {
+/** Those of `spans` that are in view, with `from` and `to` in pixels. */
+function placed(spans, [from, to], width) {
   const pixel = (x) => clamp((x - from) / (to - from), 0, 1) * width;
-  return episodes
-    .filter(({ span }) => span[1] >= from && span[0] <= to)
-    .map(({ span, severity }) => ({ from: pixel(span[0]), to: pixel(span[1]), severity }));
+  return spans
+    .filter((span) => span.to >= from && span.from <= to)
+    .map((span) => ({ ...span, from: pixel(span.from), to: pixel(span.to) }));
 }
 
 function averagedErrors(columns) {

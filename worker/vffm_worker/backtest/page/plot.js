@@ -1,17 +1,18 @@
 // The marks that a plot is made of, on one canvas.
 
-const GUTTER = 68;
+const GUTTER = 58; // As --gutter in the styles.
+const BAR = 5;
 const INSET = 5;
+const SEVERITIES = ["warning", "critical"];
 
 class Plot {
   /** Clears the canvas. Marks are placed in pixels across, and in the units of `range` upwards. */
-  constructor(canvas, range = [0, 1], gutter = GUTTER) {
+  constructor(canvas, range = [0, 1], { gutter = GUTTER, top = INSET } = {}) {
     const { clientWidth, clientHeight } = canvas;
     canvas.width = clientWidth * devicePixelRatio;
     canvas.height = clientHeight * devicePixelRatio;
     this.style = getComputedStyle(canvas);
-    [this.width, this.height, this.range] = [clientWidth - gutter, clientHeight, range];
-    this.top = Math.max(INSET, clientHeight / 20); // Room for episodes' bars.
+    [this.width, this.height, this.range, this.top] = [clientWidth - gutter, clientHeight, range, top];
     this.pen = canvas.getContext("2d");
     this.pen.scale(devicePixelRatio, devicePixelRatio);
     this.pen.translate(gutter, 0);
@@ -32,14 +33,15 @@ class Plot {
     return this.pen;
   }
 
-  /** Draws the grid and the scale, and keeps every later mark out of the gutter. */
+  /** Draws the grid and the scale, notes the scale's `base`, and keeps later marks out of the gutter. */
   frame(across) {
-    const ticks = numberTicks(this.range, Math.max(3, this.height / 42));
+    const { ticks, base, step } = valueTicks(this.range, Math.max(3, this.height / 42));
+    this.base = base ? figure(base, step) : null;
     const grid = this.use("grid");
     for (const at of across) grid.fillRect(Math.round(at), 0, 1, this.height);
     for (const [value] of ticks) grid.fillRect(0, Math.round(this.y(value)), this.width, 1);
     const pen = Object.assign(this.use("quiet"), { textAlign: "right" });
-    for (const [value, label] of ticks) pen.fillText(label, -8, this.y(value), GUTTER - 10);
+    for (const [value, label] of ticks) pen.fillText(label, -6, this.y(value));
     pen.rect(0, 0, this.width, this.height);
     pen.clip();
     return this;
@@ -48,7 +50,7 @@ class Plot {
   labels(ticks) {
     const pen = Object.assign(this.use("quiet"), { textAlign: "center" });
     for (const [at, label] of ticks) {
-      if (at + pen.measureText(label).width / 2 < this.width) pen.fillText(label, at, this.height / 2);
+      if (at >= 0 && at + pen.measureText(label).width / 2 < this.width) pen.fillText(label, at, this.height / 2);
     }
   }
 
@@ -90,16 +92,39 @@ class Plot {
     pen.fill();
   }
 
-  /** Episodes as bars along the top, each over a tint of the plot's full height. */
-  spans(spans, { bar, tint }) {
-    for (const severity of ["warning", "critical"]) {
-      for (const [height, opacity] of [[this.height, tint], [bar, 1]]) {
-        const pen = this.use(severity, opacity);
-        for (const { from, to } of spans.filter((span) => span.severity === severity)) {
-          pen.rect(from - 1.5, 0, to - from + 3, height);
+  /** The time for which episodes were open, as a tint of the plot's full height. */
+  tints(stages) {
+    for (const severity of SEVERITIES) {
+      const pen = this.use(severity, 0.07);
+      for (const { from, to } of stages.filter((stage) => stage.severity === severity && stage.open)) {
+        pen.rect(from - 1.5, 0, to - from + 3, this.height);
+      }
+      pen.fill();
+    }
+  }
+
+  /** Episodes as bars at height `y`. A bar is pale from when the stream left normal until it fired. */
+  bars(stages, y) {
+    for (const open of [false, true]) {
+      for (const severity of SEVERITIES) {
+        const pen = this.use(severity, open ? 1 : 0.3);
+        for (const { from, to } of stages.filter((stage) => stage.severity === severity && stage.open === open)) {
+          pen.rect(from - 1.5, y, to - from + 3, BAR);
         }
         pen.fill();
       }
+    }
+  }
+
+  /** Each caption stands at its `from`, if it ends before its `to` and clears the one before. */
+  captions(captions, y) {
+    const pen = Object.assign(this.use("text"), { textAlign: "left" });
+    let free = 0;
+    for (const { from, to, text } of captions.toSorted((a, b) => a.from - b.from)) {
+      const [left, width] = [Math.max(from + 3, free), pen.measureText(text).width];
+      if (left + width > to) continue;
+      pen.fillText(text, left, y);
+      free = left + width + 12;
     }
   }
 }

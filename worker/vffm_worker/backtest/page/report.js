@@ -1,82 +1,168 @@
-// Puts the page together from the data that it holds.
+// What is chosen: an incident, a stream, an episode and a view. The address holds all four.
 
-const report = JSON.parse(byId("data").textContent);
+const streamsByName = new Map(report.streams.map((stream) => [stream.name, Object.assign(stream, { ownEpisodes: [] })]));
+for (const incident of report.incidents) {
+  incident.from = extentOf(incident.episodes).from;
+  for (const episode of incident.episodes) streamsByName.get(episode.stream).ownEpisodes.push(episode);
+}
+for (const { ownEpisodes } of report.streams) ownEpisodes.sort((a, b) => a.fired[0].place - b.fired[0].place);
 
-// Streams and episodes arrive gravest first.
+// Incidents arrive gravest first.
 const ORDERS = {
-  alerts: () => 0,
+  gravity: () => 0,
+  newest: (a, b) => b.from - a.from,
+  oldest: (a, b) => a.from - b.from,
+  alerts: (a, b) => b.critical - a.critical || b.episodes - a.episodes,
   error: (a, b) => (b.relative_error ?? -1) - (a.relative_error ?? -1),
   name: (a, b) => a.name.localeCompare(b.name, "en", { numeric: true }),
-  gravity: () => 0,
-  time: (a, b) => Date.parse(a.timestamp) - Date.parse(b.timestamp) || a.offset - b.offset,
 };
 
-let chart, shown;
+const chosen = {};
+let chart, addressTimer;
 
-function showStream(stream) {
-  shown = stream;
-  byId("stream-name").textContent = stream.name;
-  byId("stream-figures").textContent = streamFigures(stream);
-  chart.show(stream, report.episodes.filter((episode) => episode.stream === stream.name));
+const lists = {
+  incidents: new List("incident-list", incidentRow, (incident) => go({ incident }), enterDetail),
+  streams: new List("stream-list", streamRow, (stream) => go({ stream }), enterDetail),
+  sensors: new List(
+    "sensor-list",
+    (name, index) => sensorRow(chosen.incident, name, index),
+    (name) => go({ incident: chosen.incident, stream: streamsByName.get(name), view: chart.view }),
+    enterPlots,
+  ),
+  episodes: new List("episode-list", episodeRow, (episode) => go({ ...chosen, episode }), enterPlots),
+};
+
+/** Shows a choice. Whatever it leaves out is the gravest that fits the rest. */
+function choose({ incident, stream = streamsByName.get(incident.streams[0]), episode, view }) {
+  const episodes = stream.ownEpisodes.filter((each) => !incident || incident.episodes.includes(each));
+  const inFocus = episode ? [episode] : incident?.episodes;
+  if (incident) episode ??= gravestOf(episodes);
+  const before = { ...chosen };
+  Object.assign(chosen, { incident, stream, episode });
+
+  if (incident !== before.incident || !before.stream) {
+    byId("incident").hidden = !(incident?.streams.length > 1);
+    if (incident) showIncident(incident);
+    lists.sensors.show(incident?.streams ?? []);
+  }
+  if (stream !== before.stream) {
+    chart.show(stream);
+    showStreamHeading(stream, chart.trace);
+  }
+  if (stream !== before.stream || incident !== before.incident) lists.episodes.show(episodes);
+  lists.incidents.reveal(incident);
+  lists.streams.reveal(stream);
+  lists.sensors.reveal(stream.name);
+  lists.episodes.reveal(episode);
+  if (view) chart.look(...view);
+  else if (inFocus) chart.focus(inFocus);
+  else chart.look(...chart.trace.extent);
 }
 
-function listStreams() {
-  const wanted = byId("stream-filter").value.trim().toLowerCase();
-  const streams = report.streams.filter(({ name }) => name.toLowerCase().includes(wanted));
-  fillList(byId("stream-list"), streams.sort(ORDERS[byId("stream-order").value]), (stream) =>
-    streamRow(stream, stream === shown, () => {
-      showStream(stream);
-      listEpisodes();
-    }),
-  );
+function gravestOf(episodes) {
+  const weigh = (episode) => [severityOf([episode]) === "critical", extentOf([episode])];
+  return episodes.reduce((best, each) => {
+    const [[critical, own], [bestCritical, other]] = [weigh(each), weigh(best)];
+    return (critical - bestCritical || own.to - own.from - (other.to - other.from)) > 0 ? each : best;
+  });
 }
 
-function listEpisodes() {
-  const [scope, wanted, order] = ["scope", "kind", "order"].map((name) => byId(`episode-${name}`).value);
-  const episodes = report.episodes
-    .filter(({ stream }) => scope === "all" || stream === shown.name)
-    .filter(({ kind, severity }) => ["", kind, severity].includes(wanted));
-  fillList(byId("episode-list"), episodes.sort(ORDERS[order]), (episode) =>
-    episodeRow(episode, report.unit, () => {
-      showStream(report.streams.find(({ name }) => name === episode.stream));
-      listStreams();
-      chart.focus(episode);
-      byId("explorer").scrollIntoView({ block: "nearest" });
-    }),
-  );
-  const all = report.summary.episodes;
-  byId("episode-count").textContent = [
-    `${episodes.length < all ? `${whole(episodes.length)} of ` : ""}${counted(all, "episode")}.`,
-    report.episodes.length < all ? "Only the gravest are shown; alerts.jsonl holds them all." : "",
-    episodes.length ? "Choose one to see it in the plots." : "",
-  ].join(" ");
+/** A reader's choice, which the Back button undoes. */
+function go(choice) {
+  const before = address();
+  history.replaceState(null, "", before);
+  choose(choice);
+  if (address() !== before) history.pushState(null, "", address());
 }
 
-function showHeading({ title, target, profile, summary }) {
-  document.title = `${title} · vffm backtest`;
-  byId("title").textContent = title;
-  byId("target-name").textContent = target;
-  const period = summary.days ? ` over ${duration(summary.days)}` : "";
-  byId("scope").textContent =
-    `${counted(summary.samples, "sample")} in ${counted(summary.streams, "stream")}${period}` +
-    ` · ${profile} profile · each predicted before its target was seen`;
+function address() {
+  const { incident, stream, episode } = chosen;
+  const [from, to] = chart.view;
+  const fields = { stream: stream.name, incident: incident?.id, episode: episode?.id, from, to };
+  return `#${new URLSearchParams(Object.entries(fields).filter(([, value]) => value !== undefined))}`;
 }
 
-showHeading(report);
-showFigures(report.summary);
-showLevels(report);
-showNotes(report);
-byId("explorer").hidden = !report.streams.length;
-byId("streams").hidden = byId("episode-scope").hidden = report.streams.length < 2;
-if (report.streams.length < report.summary.streams) {
-  byId("stream-limit").textContent =
-    `The ${whole(report.streams.length)} streams with most alerts, of ${whole(report.summary.streams)}.`;
+/** Browsers limit how often an address may change, so a drag is noted once it pauses. */
+function noteView() {
+  clearTimeout(addressTimer);
+  addressTimer = setTimeout(() => history.replaceState(null, "", address()), 150);
 }
+
+/** An address from another run may name things that this one lacks; those are passed over. */
+function followAddress() {
+  const fields = new URLSearchParams(location.hash.slice(1));
+  const stream = streamsByName.get(fields.get("stream"));
+  const [gravest] = report.incidents;
+  const incident = stream
+    ? report.incidents.find(({ id, streams }) => id === fields.get("incident") && streams.includes(stream.name))
+    : gravest;
+  showTab(incident ? "incidents" : "streams");
+  if (!stream) return choose(gravest ? { incident } : { stream: report.streams[0] });
+  const episode = stream.ownEpisodes.find(({ id }) => id === fields.get("episode"));
+  const view = ["from", "to"].map((name) => parseFloat(fields.get(name)));
+  choose({ incident, stream, episode, view: view.every(Number.isFinite) ? view : undefined });
+}
+
+/** In a narrow window the detail lies below the lists, so a choice brings it into view. */
+function enterDetail({ byKey }) {
+  const detail = byId("detail");
+  const below = detail.offsetTop > byId("browser").offsetTop;
+  if (below) detail.scrollIntoView();
+  if (below || byKey) detail.focus({ preventScroll: true });
+}
+
+function enterPlots({ byKey }) {
+  if (byKey) byId("plots").focus();
+}
+
+function showTab(name) {
+  for (const each of ["incidents", "streams"]) {
+    byId(each).hidden = each !== name;
+    byId(`${each}-tab`).ariaPressed = each === name;
+  }
+  lists[name].reveal(lists[name].chosen);
+}
+
+function fillLists() {
+  const { summary } = report;
+  const search = byId("search").value.trim();
+  const words = search.toLowerCase().split(/\s+/);
+  const streams = report.streams.filter(({ name, labels }) => {
+    const text = [name, ...Object.entries(labels).map(labelText)].join(" ").toLowerCase();
+    return words.every((word) => text.includes(word));
+  });
+  lists.streams.show(streams.sort(ORDERS[byId("stream-order").value]));
+  const plotted = report.streams.length;
+  byId("stream-note").textContent = [
+    streams.length ? "" : `No stream matches “${search}”.`,
+    plotted < summary.streams ? `The report holds ${whole(plotted)} of ${whole(summary.streams)} streams: first, those with the gravest incidents.` : "",
+  ].join(" ").trim();
+
+  const [found, wanted] = [new Set(streams.map(({ name }) => name)), byId("incident-filter").value];
+  const incidents = report.incidents.filter(({ streams, episodes }) => (
+    streams.some((name) => found.has(name)) &&
+    ["", severityOf(episodes), isOpen(episodes) && "open", ...kindsOf(episodes)].includes(wanted)
+  ));
+  lists.incidents.show(incidents.sort(ORDERS[byId("incident-order").value]));
+  const listed = report.incidents.reduce((sum, { episodes }) => sum + episodes.length, 0);
+  const none = summary.incidents ? `No incident matches${search ? ` “${search}”` : ""}.` : "This input raised no alerts.";
+  byId("incident-note").textContent = [
+    incidents.length ? "" : none,
+    listed < summary.episodes ? `The report holds the gravest ${whole(listed)} of ${whole(summary.episodes)} episodes; alerts.jsonl has them all.` : "",
+  ].join(" ").trim();
+}
+
+for (const show of [showHeading, showFigures, showLevels, showNotes]) show(report);
+byId("explorer").hidden = byId("skip").hidden = !report.streams.length;
 if (report.streams.length) {
-  chart = new Chart(report.unit);
-  showStream(report.streams[0]);
+  for (const name of ["incidents", "streams"]) {
+    byId(`${name}-tab`).onclick = () => showTab(name);
+    byId(`${name}-tab`).lastElementChild.textContent = whole(report.summary[name]);
+  }
+  byId("skip").onclick = () => byId("plots").focus();
+  byId("browser").oninput = fillLists;
+  chart = new Chart(noteView);
+  fillLists();
+  followAddress();
+  onhashchange = followAddress;
 }
-listStreams();
-listEpisodes();
-byId("streams").oninput = listStreams;
-byId("episodes").oninput = listEpisodes;

@@ -2,7 +2,7 @@
 
 const LOWEST = ["low", "lower", "outlierLow", "lambda"];
 const HIGHEST = ["high", "upper", "outlierHigh", "sigma"];
-const AVERAGED = ["prediction", "error", "naiveError"];
+const AVERAGED = ["prediction", "normal", "departure", "error", "naiveError"];
 const GAP_IN_INTERVALS = 12;
 
 function unpack(text, Kind) {
@@ -24,7 +24,8 @@ function floorIndex(sorted, value) {
 }
 
 class Trace {
-  constructor({ trace, samples }) {
+  /** `until` carries the axis on past the last sample, for a stream that has stopped. */
+  constructor({ trace, samples }, until) {
     this.timed = trace.timed;
     this.x = unpack(trace.x, Float64Array);
     this.starts = unpack(trace.starts, Uint32Array);
@@ -36,7 +37,8 @@ class Trace {
     const intervals = this.x.slice(1).map((x, i) => (x - this.x[i]) / this.sizes[i]);
     const rising = intervals.filter((interval) => interval > 0).sort();
     this.interval = rising[rising.length >> 1] ?? (this.timed ? 1000 : 1);
-    this.extent = [this.x[0] - this.interval / 2, this.x.at(-1) + this.interval / 2];
+    this.end = Math.max(this.x.at(-1), (this.timed ? until : null) ?? -Infinity);
+    this.extent = [this.x[0] - this.interval / 2, this.end + this.interval / 2];
   }
 
   /** Where the stream's sample number `place` is drawn. */
