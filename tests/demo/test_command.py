@@ -1,6 +1,5 @@
 """`vffm demo` as a user runs it."""
 
-import json
 import os
 import pty
 import re
@@ -12,9 +11,9 @@ import urllib.request
 from contextlib import contextmanager, suppress
 
 import pytest
-from vffm_worker.cli.demo import plant_seconds
 from vffm_worker.settings import HttpSettings
 
+from tests.backtest.running import lines
 from tests.integration.cluster import PATIENCE, VFFM
 
 ENTER_SCREEN, LEAVE_SCREEN, SHOW_CURSOR = "\x1b[?1049h", "\x1b[?1049l", "\x1b[?25h"
@@ -85,27 +84,31 @@ def test_sums_up_what_came_out_whatever_the_users_settings_port_files_and_locale
 
     assert (demo.returncode, demo.stderr) == (0, "")
     assert "\x1b" not in demo.stdout
-    assert "4,500 sent, 4,500 predictions read back" in demo.stdout
-    assert "5 of 5 incidents caught; false alarms: 0" in demo.stdout
+    assert "7,500 sent, 7,500 predictions read back" in demo.stdout
+    assert "4 of 4 faults caught; false alarms: 0" in demo.stdout
     assert (tmp_path / "vffm-demo/report.html").read_text() == "mine"
     left = tmp_path / "vffm-demo-2"
     assert str(left / "report.html") in demo.stdout
     assert "pump-3" in (left / "report.html").read_text(encoding="utf-8")
 
     # The report is a backtest's, and must tell the story that came through the broker.
-    predictions, alerts = (
-        list(map(json.loads, (left / name).read_bytes().splitlines()))
-        for name in ("predictions.jsonl", "alerts.jsonl")
-    )
+    predictions, alerts = lines(left / "predictions.jsonl"), lines(left / "alerts.jsonl")
     errors = [abs(p["target"] - p["prediction"]) for p in predictions if p["status"] == "ready"]
     assert f"MAE {sum(errors) / len(errors):.2f} kW" in demo.stdout
-    printed = re.findall(r"^\d\d:\d\d (?:warning|critical|resolved) +(.*)$", demo.stdout, re.M)
+    printed = re.findall(r"^\w+ \d\d:\d\d \w+ +(.*)$", demo.stdout, re.M)
     assert sorted(printed) == sorted(alert["summary"] for alert in alerts)
+
+    # The command that it suggests works, and gives the same again.
+    suggested = re.search(r"Backtest it again: vffm (.*)", demo.stdout)[1].split()
+    (tmp_path / ".env").unlink()
+    subprocess.run([*VFFM, *suggested, "--no-report"], cwd=tmp_path, check=True, timeout=PATIENCE)
+    again = lines(tmp_path / "vffm-backtest/predictions.jsonl")
+    assert [each["prediction"] for each in again] == [each["prediction"] for each in predictions]
 
 
 def test_ctrl_c_in_the_live_view_gives_the_terminal_back_and_sums_up(tmp_path):
     with in_a_terminal(tmp_path, "--duration", "120") as terminal:
-        url = re.search(r"http://\S+/metrics", terminal.read_until("normal"))[0]
+        url = re.search(r"http://\S+/metrics", terminal.read_until("healthy"))[0]
         with urllib.request.urlopen(url, timeout=PATIENCE) as answer:
             assert b'vffm_forgetting_factor{stream="pump-' in answer.read()
         terminal.process.send_signal(signal.SIGINT)
@@ -115,19 +118,25 @@ def test_ctrl_c_in_the_live_view_gives_the_terminal_back_and_sums_up(tmp_path):
     assert live.rindex(SHOW_CURSOR) > live.rindex("\x1b[?25l")
     sent, read = re.search(r"([\d,]+) sent, ([\d,]+) predictions", after).groups()
     assert sent == read
-    assert 0 < int(sent.replace(",", "")) < 120 * 30 * 5
+    assert 0 < int(sent.replace(",", "")) < 120 * 50 * 5
     assert (tmp_path / "vffm-demo/report.html").exists()
 
 
-def test_ctrl_c_while_starting_leaves_quietly(tmp_path):
-    with in_a_terminal(tmp_path) as terminal:
-        terminal.read_until("Loading")
+def test_with_nothing_cached_it_shows_readings_and_progress_until_ctrl_c(
+    tmp_path_factory, monkeypatch
+):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+    folder = tmp_path_factory.mktemp("demo")
+    with in_a_terminal(folder) as terminal:
+        shown = terminal.read_until("functions are done")
+        assert "pump-1 power (kW)" in shown
+        assert ENTER_SCREEN not in shown
         terminal.process.send_signal(signal.SIGINT)
         output = terminal.read_until()
         assert terminal.process.wait(PATIENCE) == 0
     assert "Traceback" not in output
     assert SHOW_CURSOR in output
-    assert list(tmp_path.iterdir()) == []
+    assert list(folder.iterdir()) == []
 
 
 @pytest.mark.parametrize("duration", ["0", "-1", "nan", "inf"])
@@ -136,8 +145,3 @@ def test_a_senseless_duration_is_refused(duration, tmp_path):
     demo = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=PATIENCE)
     assert demo.returncode == 2
     assert demo.stderr == "vffm: --duration must be above 0 and at most 3600 seconds\n"
-
-
-@pytest.mark.parametrize(("starting", "plant"), [(5, 30), (30, 18), (70, 5)])
-def test_a_slow_start_shortens_the_plants_run(starting, plant):
-    assert plant_seconds(starting) == plant

@@ -5,8 +5,8 @@ import io
 import pytest
 from msgspec.structs import replace
 from rich.console import Console, ConsoleDimensions
-from vffm_worker.demo import clock, plant, view
-from vffm_worker.demo.chart import AXIS_WIDTH, Chart
+from vffm_worker.demo import clock, plant, view, waiting
+from vffm_worker.demo.chart import AXIS_WIDTH, SMALLEST, Chart
 from vffm_worker.demo.observed import Observed
 from vffm_worker.demo.summary import summary
 
@@ -28,8 +28,8 @@ def drawn(renderable, width=120):
     return console.file.getvalue()
 
 
-@pytest.mark.parametrize("size", [view.SMALLEST, (80, 24), (200, 60)])
-@pytest.mark.parametrize("steps", [0, 1, 450, 2 * plant.CYCLE])
+@pytest.mark.parametrize("size", [SMALLEST, (80, 24), (200, 60)])
+@pytest.mark.parametrize("steps", [0, 1, 600, 2 * plant.CYCLE])
 def test_a_frame_fills_the_terminal_exactly(plant_outputs, size, steps):
     size = ConsoleDimensions(*size)
     frame = view.frame(observe(*plant_outputs, steps), steps, 2 * plant.CYCLE, "http://here", size)
@@ -38,18 +38,25 @@ def test_a_frame_fills_the_terminal_exactly(plant_outputs, size, steps):
     assert "http://here" in lines[-1]
 
 
-def test_a_frame_follows_the_pump_that_alerted_last(plant_outputs):
-    observed = observe(*plant_outputs, 242)
+def test_a_frame_follows_the_pump_with_the_latest_fault(plant_outputs):
+    observed = observe(*plant_outputs, 422)
     latest = observed.pumps["pump-2"].recent[-1]
-    text = drawn(view.frame(observed, 242, 900, "", ConsoleDimensions(120, 30)))
+    text = drawn(view.frame(observed, 422, plant.CYCLE, "", ConsoleDimensions(120, 30)))
     heading, title, *_ = text.splitlines()
     assert "pump-2: its meter glitches" in heading
     assert title.startswith("pump-2 power")
-    assert text.count("●") == 2, "the legend's and the spike's"
+    assert "●" in text.splitlines()[2] + text.splitlines()[3], "the spike, at the top"
     [row] = (line for line in text.splitlines() if line.startswith("pump-2  "))
-    assert f"{latest.prediction:.1f} ±" in row
-    assert row.split()[-3:] == [f"{latest.forgetting:.3f}", f"{latest.sigma:.2f}", "outlier"]
+    normal, predicted, _, forgetting, state = row.split()[-5:]
+    assert (normal, predicted) == (f"{latest.normal:.1f}", f"{latest.prediction:.1f}")
+    assert (forgetting, state) == (f"{latest.forgetting:.3f}", "outlier")
     assert observed.alerts[-1].summary[:60] in text
+
+
+def test_the_preview_moves_and_stays_within_its_chart():
+    frames = [drawn(waiting.preview(seconds, 80), 80) for seconds in (0, 1, 60)]
+    assert len(set(frames)) == 3
+    assert all(27 < plant.power(0, step) < 42 for step in range(-300, 3000))
 
 
 def test_a_chart_puts_each_value_in_its_place():
@@ -59,26 +66,40 @@ def test_a_chart_puts_each_value_in_its_place():
     assert [line[AXIS_WIDTH:] for line in chart.render(0).plain.splitlines()] == [" ⡇ ", "⣀⠇●"]
 
 
-def test_every_incident_is_caught_and_nothing_else(plant_outputs):
-    text = drawn(summary(observe(*plant_outputs, 1800), 1800))
-    assert "10 of 10 incidents caught; false alarms: 0" in text
-    assert "change" in next(line for line in text.splitlines() if "new impeller" in line)
+def test_every_fault_is_caught_and_nothing_else(plant_outputs):
+    text = drawn(summary(observe(*plant_outputs, 2 * plant.CYCLE), 2 * plant.CYCLE))
+    assert "8 of 8 faults caught; false alarms: 0" in text
+    assert "too early" not in text
+
+
+@pytest.mark.parametrize(("pump", "kind"), [("pump-3", "drift"), ("pump-4", "change")])
+def test_a_lasting_fault_is_one_episode_that_is_open_until_the_repair(plant_outputs, pump, kind):
+    [fault] = (each for each in plant.faults(range(plant.CYCLE)) if each.pump == pump)
+    observed = observe(*plant_outputs, plant.CYCLE)
+    [episode] = observed.pumps[pump].episodes
+    assert episode.kind == kind
+    assert fault.start <= episode.opened < fault.start + fault.steps / 2
+    assert fault.end <= episode.ended < fault.end + 80
+    assert [each for each in observed.alerts if each.stream == pump][-1].resolution == "recovered"
 
 
 def test_the_summary_owns_up_to_misses_and_false_alarms(plant_outputs):
     predictions, alerts = plant_outputs
     misplaced = [replace(a, stream="pump-1") if a.stream == "pump-2" else a for a in alerts]
-    text = drawn(summary(observe(predictions[:-5], misplaced, 1800), 1800))
-    assert "9,000 sent, 8,995 predictions" in text
-    assert "8 of 10 incidents caught; false alarms: 2" in text
+    text = drawn(summary(observe(predictions[:-5], misplaced, 2 * plant.CYCLE), 2 * plant.CYCLE))
+    assert "15,000 sent, 14,995 predictions" in text
+    assert "6 of 8 faults caught; false alarms: 2" in text
     assert text.count("nothing") == 2
 
 
 def test_records_that_come_twice_count_once(plant_outputs):
     predictions, alerts = plant_outputs
-    once, twice = observe(predictions, alerts, 900), observe(predictions * 2, alerts * 2, 900)
+    once, twice = (
+        observe(predictions, alerts, plant.CYCLE),
+        observe(predictions * 2, alerts * 2, plant.CYCLE),
+    )
     assert twice.alerts == once.alerts
-    assert drawn(summary(twice, 900)) == drawn(summary(once, 900))
+    assert drawn(summary(twice, plant.CYCLE)) == drawn(summary(once, plant.CYCLE))
 
 
 def test_a_run_stopped_at_once_claims_nothing():

@@ -1,6 +1,7 @@
 """`vffm simulate`."""
 
 import sys
+from datetime import datetime
 
 from vffm_worker.cli.options import Config
 from vffm_worker.cli.stopping import on_stop, stop_flag
@@ -11,7 +12,6 @@ def simulate(config: Config = None) -> None:
     """Publish the demo's pumps to the samples topic, until SIGTERM or SIGINT."""
     on_stop(sys.exit)
 
-    from vffm_worker.demo import plant
     from vffm_worker.demo.feeder import Feeder
     from vffm_worker.settings import load_settings
 
@@ -20,6 +20,5 @@ def simulate(config: Config = None) -> None:
         raise UsageError(f"the pumps speak vffm's own format, not {settings.input.format}")
     feeder = Feeder(settings)
     stopped = stop_flag()
-    print(f"{len(plant.PUMPS)} pumps each send a sample a second to {feeder.topic}.", flush=True)
-    feeder.run(stopped)
+    feeder.run(stopped, lambda line: print(f"{datetime.now():%H:%M:%S} {line}", flush=True))
     print(f"Sent {feeder.delivered:,} samples.")

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+from rich.console import Console, ConsoleDimensions
 from rich.text import Text
 
 AXIS_WIDTH = 8
+SMALLEST = ConsoleDimensions(60, 20)
 
 _BRAILLE = 0x2800
 _DOTS = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))
@@ -12,6 +14,17 @@ _BARS = "▁▂▃▄▅▆"
 """Not the full height, so that rows of them stand apart."""
 
 Values = Sequence[float | None]
+
+
+def fits(console: Console) -> bool:
+    """Whether the terminal can hold the moving views."""
+    roomy = console.width >= SMALLEST.width and console.height >= SMALLEST.height
+    return console.is_interactive and roomy and not console.options.ascii_only
+
+
+def one_line(text: Text) -> Text:
+    text.no_wrap, text.overflow = True, "ellipsis"
+    return text
 
 
 class Chart:

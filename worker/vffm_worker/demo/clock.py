@@ -1,4 +1,4 @@
-"""The demo's simulated time: a step is a minute. It starts on a fixed day, so that runs agree."""
+"""The demo's simulated time: five minutes a step, from a fixed day so that runs agree."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -6,7 +6,8 @@ from vffm_worker.demo import plant
 from vffm_worker.formats.samples import Sample
 
 _START = datetime(2026, 3, 2, 6, tzinfo=UTC)
-_STEP = timedelta(minutes=1)
+_STEP_MINUTES = 5
+_STEP = timedelta(minutes=_STEP_MINUTES)
 
 
 def samples(steps: range) -> list[Sample]:
@@ -21,5 +22,10 @@ def step_of(timestamp: str | None) -> int:
     return (datetime.fromisoformat(timestamp or "") - _START) // _STEP
 
 
-def time_of_day(step: int) -> str:
-    return f"{_START + step * _STEP:%H:%M}"
+def label(step: int) -> str:
+    return f"{_START + step * _STEP:%a %H:%M}"
+
+
+def duration(steps: int) -> str:
+    minutes = steps * _STEP_MINUTES
+    return f"{minutes} min" if minutes < 120 else f"{minutes / 60:.0f} h"

@@ -3,18 +3,26 @@
 from collections import deque
 from dataclasses import dataclass, field
 
-from vffm_worker.demo import plant
-from vffm_worker.formats.records import Alert, Kind, Prediction
+from vffm_worker.demo import clock, plant
+from vffm_worker.formats.records import Alert, Kind, Prediction, Severity
 
-_KEPT = 1000
-"""Predictions of each pump; enough to fill the widest terminal."""
+
+@dataclass(slots=True)
+class Episode:
+    pump: str
+    kind: Kind
+    severity: Severity
+    opened: int
+    """A step of the plant, as is `ended`."""
+    ended: int | None = None
 
 
 @dataclass(slots=True)
 class Pump:
-    recent: deque[Prediction] = field(default_factory=lambda: deque(maxlen=_KEPT))
-    firing: dict[Kind, Alert] = field(default_factory=dict)
-    least_forgetting: float = 1.0
+    recent: deque[Prediction] = field(default_factory=lambda: deque(maxlen=plant.CYCLE))
+    steps: int = 0
+    """How many predictions it has had."""
+    episodes: list[Episode] = field(default_factory=list)
 
 
 class Observed:
@@ -23,6 +31,7 @@ class Observed:
     def __init__(self) -> None:
         self.pumps = {name: Pump() for name in plant.PUMPS}
         self.alerts: list[Alert] = []
+        self.episodes: dict[str, Episode] = {}
         self.predictions = self.scored = self.in_band = self.outliers = 0
         self.error = self.last_value_error = 0.0
         """Absolute errors, summed over the scored predictions."""
@@ -34,7 +43,7 @@ class Observed:
         if last and new.offset <= last.offset:
             return
         pump.recent.append(new)
-        pump.least_forgetting = min(pump.least_forgetting, new.forgetting or 1.0)
+        pump.steps += 1
         self.predictions += 1
         if new.prediction is None or new.lower is None or new.upper is None:
             return
@@ -50,8 +59,11 @@ class Observed:
             return
         self._alert_ids.add(alert.id)
         self.alerts.append(alert)
-        firing = self.pumps[alert.stream].firing
-        if alert.state == "firing":
-            firing[alert.kind] = alert
-        else:
-            firing.pop(alert.kind, None)
+        step = clock.step_of(alert.timestamp)
+        if not (episode := self.episodes.get(alert.episode)):
+            episode = Episode(alert.stream, alert.kind, alert.severity, step)
+            self.episodes[alert.episode] = episode
+            self.pumps[alert.stream].episodes.append(episode)
+        episode.kind, episode.severity = alert.kind, alert.severity
+        if alert.state == "resolved":
+            episode.ended = step

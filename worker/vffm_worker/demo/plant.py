@@ -1,67 +1,87 @@
-"""Five pumps that report their speed, flow and motor power, and the things that befall them.
+"""Five pumps that report their speed, flow and motor power, and the faults that they suffer.
 
 A reading depends only on its step's number, so a run can be repeated, or taken up anywhere.
 """
 
 from math import sin, tau
 from random import Random
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from vffm_worker.formats.samples import Sample
 
 PUMPS = tuple(f"pump-{number}" for number in range(1, 6))
 TARGET = "power (kW)"
-CYCLE = 900
-"""Steps after which the incidents come round again."""
+CYCLE = 1500
+"""Steps after which the faults come round again."""
+HEALTHY_STEPS = 400
+"""At the start of each cycle, and before step 0, nothing is wrong."""
 
 _NOISE = 0.25
 
 
-class Incident(NamedTuple):
+class Fault(NamedTuple):
     pump: str
     start: int
     steps: int
+    shape: Literal["step", "ramp", "frozen"]
+    extra: float
+    """Kilowatts that it adds: all the time for a step, and by its end for a ramp."""
     story: str
-    extra: float = 0.0
-    """Kilowatts that it adds while it lasts."""
+    repair: str | None = None
+
+    @property
+    def end(self) -> int:
+        return self.start + self.steps
 
 
-_WORN = Incident("pump-3", 430, 1, "its impeller wears")
-_MENDED = _WORN._replace(story="it gets a new impeller")
-_FROZEN = Incident("pump-5", 650, 70, "its meter freezes")
-_SPIKES = (
-    Incident("pump-2", 240, 1, "its meter glitches", 14.0),
-    Incident("pump-4", 330, 3, "debris jams it briefly", 9.0),
-    Incident("pump-1", 790, 2, "it gulps air", -11.0),
+_FAULTS = (
+    Fault("pump-2", 420, 1, "step", 14.0, "its meter glitches"),
+    Fault("pump-4", 470, 230, "step", 7.0, "debris clogs it", "the debris is cleared"),
+    Fault("pump-3", 780, 480, "ramp", 5.0, "its bearing slowly wears", "it gets a new bearing"),
+    Fault("pump-5", 1350, 80, "frozen", 0.0, "its meter freezes", "its meter is restarted"),
 )
 
 
-def incidents(steps: range) -> list[Incident]:
+def faults(steps: range) -> list[Fault]:
     """Those that start within `steps`, in order."""
     every = (
         each._replace(start=cycle * CYCLE + each.start)
-        for cycle in range(steps.start // CYCLE, steps.stop // CYCLE + 1)
-        for each in (*_SPIKES, _FROZEN, _MENDED if cycle % 2 else _WORN)
+        for cycle in range(max(steps.start, 0) // CYCLE, steps.stop // CYCLE + 1)
+        for each in _FAULTS
     )
-    return sorted((each for each in every if each.start in steps), key=lambda each: each.start)
+    return [each for each in every if each.start in steps]
+
+
+def news(steps: range) -> list[str]:
+    """What happens to the pumps within `steps`, in order."""
+    return [
+        f"{fault.pump}: {text}"
+        for fault in faults(range(steps.start - CYCLE, steps.stop))
+        for step, text in ((fault.start, fault.story), (fault.end, fault.repair))
+        if text and step in steps
+    ]
 
 
 def readings(step: int, microseconds: int) -> list[Sample]:
     """A sample from each pump, with that time."""
+    active = {each.pump: each for each in _FAULTS if each.start <= max(step, 0) % CYCLE < each.end}
     samples = []
     for number, pump in enumerate(PUMPS):
-        rpm, flow, power = _measure(number, step)
-        if _suffers(pump, _FROZEN, step):
-            power = _measure(number, step - step % CYCLE + _FROZEN.start)[2]
-        power += sum(spike.extra for spike in _SPIKES if _suffers(pump, spike, step))
+        rpm, flow, drawn = _measure(number, step)
+        if fault := active.get(pump):
+            age = step % CYCLE - fault.start
+            if fault.shape == "frozen":
+                drawn = power(number, step - age)
+            drawn += fault.extra * (age / fault.steps if fault.shape == "ramp" else 1)
         features = {"rpm": round(rpm, 1), "flow": round(flow, 2)}
         offset = step * len(PUMPS) + number
-        samples.append(Sample(pump, 0, offset, microseconds, round(power, 2), features))
+        samples.append(Sample(pump, 0, offset, microseconds, round(drawn, 2), features))
     return samples
 
 
-def _suffers(pump: str, incident: Incident, step: int) -> bool:
-    return pump == incident.pump and 0 <= step % CYCLE - incident.start < incident.steps
+def power(number: int, step: int) -> float:
+    """What a healthy pump draws."""
+    return _measure(number, step)[2]
 
 
 def _measure(number: int, step: int) -> tuple[float, float, float]:
@@ -71,9 +91,7 @@ def _measure(number: int, step: int) -> tuple[float, float, float]:
     def swing(period: float) -> float:
         return sin(tau * (step / (period + 7 * number) + 0.37 * number))
 
-    speed = 1 + 0.04 * swing(83) + 0.015 * swing(29) + noise(0, 0.005)
+    speed = 1 + 0.03 * swing(83) + 0.01 * swing(29) + noise(0, 0.004)
     valve = 1 + 0.05 * swing(47) + noise(0, 0.008)
-    worn = PUMPS[number] == _WORN.pump and (step - _WORN.start) // CYCLE % 2 == 0
-    load = 1.14 + 1.5 * (valve - 1) if worn else 1 + 0.5 * (valve - 1)
-    power = (34 + 4 * number) * speed**3 * load
-    return 1480 * speed, 118 * speed * valve, power + noise(0, _NOISE)
+    drawn = (34 + 4 * number) * speed**3 * (1 + 0.5 * (valve - 1))
+    return 1480 * speed, 118 * speed * valve, drawn + noise(0, _NOISE)

@@ -9,12 +9,13 @@ from rich.console import Console
 from rich.live import Live
 
 from vffm_worker.demo import plant, view
+from vffm_worker.demo.chart import fits
 from vffm_worker.demo.embedded import Running
 from vffm_worker.demo.traffic import Traffic
 from vffm_worker.errors import RunError
 
-_SLOWEST_PACE = 30
-"""Steps a second. A short demo goes faster, so as to get through every incident."""
+_SLOWEST_PACE = 50
+"""Steps a second. A short demo goes faster, so as to get through every fault."""
 _FRAME_SECONDS = 0.07
 _STALL_SECONDS = 20.0
 
@@ -53,8 +54,7 @@ def _display(
     console: Console, traffic: Traffic, total: int, metrics_url: str
 ) -> Iterator[Callable[[], None]]:
     """The live view where the terminal can hold it, and elsewhere a line for each alert."""
-    fits = console.width >= view.SMALLEST.width and console.height >= view.SMALLEST.height
-    if console.is_interactive and fits and not console.options.ascii_only:
+    if fits(console):
         with Live(console=console, screen=True, auto_refresh=False) as live:
             yield lambda: live.update(
                 view.frame(traffic.observed, traffic.steps, total, metrics_url, console.size),

@@ -5,22 +5,19 @@ from rich.table import Table
 from rich.text import Text
 
 from vffm_worker.demo import clock, plant
-from vffm_worker.demo.observed import Observed
-from vffm_worker.demo.plant import Incident
-from vffm_worker.formats.records import Alert
+from vffm_worker.demo.observed import Episode, Observed
+from vffm_worker.demo.plant import Fault
 
-_AFTERMATH = 60
-"""Steps after an incident's end in which an alert on its pump is put down to it."""
-_LISTED = 10
+_AFTERMATH = 12
+"""Steps after a fault's end in which an episode that opens on its pump is put down to it."""
+_LISTED = 8
 
 
 def summary(observed: Observed, steps: int) -> RenderableType:
-    openings: dict[str, Alert] = {}
-    for alert in observed.alerts:
-        openings.setdefault(alert.episode, alert)
-    incidents = plant.incidents(range(steps))
-    caused = {each: [a for a in openings.values() if _follows(a, each)] for each in incidents}
-    unexplained = len(openings) - sum(map(len, caused.values()))
+    episodes = list(observed.episodes.values())
+    faults = plant.faults(range(steps))
+    caused = {fault: [each for each in episodes if _follows(each, fault)] for fault in faults}
+    unexplained = len(episodes) - sum(map(len, caused.values()))
 
     figures = Table.grid(padding=(0, 2))
     figures.add_column(style="bold", no_wrap=True)
@@ -39,37 +36,46 @@ def summary(observed: Observed, steps: int) -> RenderableType:
             f"holds {observed.in_band / scored:.1%} of readings; "
             f"{observed.outliers:,} were outliers",
         )
-        least, name = min((pump.least_forgetting, name) for name, pump in observed.pumps.items())
-        figures.add_row("Forgetting", f"the lowest factor was {least:.3f}, on {name}")
-    if incidents or unexplained:
+    if faults or unexplained:
         figures.add_row(
             "Alerts",
-            f"{sum(map(bool, caused.values()))} of {len(incidents)} incidents caught; "
+            f"{sum(map(bool, caused.values()))} of {len(faults)} faults caught; "
             f"false alarms: {unexplained}",
         )
-    return Group(_incidents(caused), "", figures) if incidents else figures
+    return Group(_faults(caused), "", figures) if faults else figures
 
 
-def _follows(alert: Alert, incident: Incident) -> bool:
-    since = clock.step_of(alert.timestamp) - incident.start
-    return alert.stream == incident.pump and 0 <= since < incident.steps + _AFTERMATH
+def _follows(episode: Episode, fault: Fault) -> bool:
+    return episode.pump == fault.pump and fault.start <= episode.opened < fault.end + _AFTERMATH
 
 
-def _incidents(caused: dict[Incident, list[Alert]]) -> Table:
+def _faults(caused: dict[Fault, list[Episode]]) -> Table:
     table = Table(box=None, pad_edge=False, header_style="bold")
-    table.add_column(style="dim", no_wrap=True)
     table.add_column("What the plant did")
     table.add_column("What the worker said")
-    for incident, alerts in list(caused.items())[-_LISTED:]:
-        delays: dict[str, int] = {}
-        for alert in alerts:
-            delays.setdefault(alert.kind, clock.step_of(alert.timestamp) - incident.start)
-        said = ", ".join(
-            f"{kind} {f'in {delay} min' if delay else 'at once'}" for kind, delay in delays.items()
-        )
-        table.add_row(
-            clock.time_of_day(incident.start),
-            f"{incident.pump}: {incident.story}",
-            Text(said, "green") if said else Text("nothing", "red"),
-        )
+    table.add_column("When the alert ended")
+    for fault, episodes in list(caused.items())[-_LISTED:]:
+        said = (_said(fault, episodes), _ending(fault, episodes)) if episodes else ()
+        table.add_row(f"{fault.pump}: {fault.story}", *(said or [Text("nothing", "red")]))
     return table
+
+
+def _said(fault: Fault, episodes: list[Episode]) -> Text:
+    delays: dict[str, int] = {}
+    for episode in episodes:
+        delays.setdefault(episode.kind, episode.opened - fault.start)
+    parts = (
+        f"{kind} {f'after {clock.duration(delay)}' if delay else 'at once'}"
+        for kind, delay in delays.items()
+    )
+    return Text(", ".join(parts), "green")
+
+
+def _ending(fault: Fault, episodes: list[Episode]) -> Text:
+    ends = [episode.ended for episode in episodes if episode.ended is not None]
+    if len(ends) < len(episodes):
+        return Text("still open")
+    late = max(ends) - fault.end
+    if late < 0:
+        return Text(f"{clock.duration(-late)} too early", "red")
+    return Text(f"{clock.duration(late)} after the {'repair' if fault.repair else 'spike'}")

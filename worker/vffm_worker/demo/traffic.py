@@ -11,7 +11,7 @@ from vffm_worker.formats.records import Alert, Prediction, encode_sample
 from vffm_worker.kafka import clients
 from vffm_worker.settings import Settings
 
-_MOST_AHEAD = plant.CYCLE
+_MOST_AHEAD = 900
 """Steps that may wait for the worker. The embedded broker drops what exceeds a few megabytes."""
 
 
