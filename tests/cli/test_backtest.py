@@ -2,39 +2,25 @@ import os
 import pty
 import signal
 import subprocess
-import sys
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from vffm_worker.cli import main
 from vffm_worker.cli.progress import progress
 
 from tests.backtest.running import lines
 from tests.integration.cluster import VFFM, wait_for
-from tests.telemetry import telemetry, undisturbed, write_csv
-
-
-@pytest.fixture
-def vffm(tmp_path, monkeypatch, capsys):
-    """Runs a command line in a folder that holds plant.csv; gives its code, output and errors."""
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["vffm", *line.split()])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, *capsys.readouterr()
-
-    monkeypatch.chdir(tmp_path)
-    write_csv(Path("plant.csv"), telemetry(streams=2))
-    return run
+from tests.telemetry import assert_same, telemetry, undisturbed
 
 
 def test_a_file_gives_the_pipelines_records_and_a_short_summary(vffm):
     code, output, errors = vffm("backtest plant.csv --target y --out a/b")
     assert (code, errors) == (0, "")
     written = lines(Path("a/b/predictions.jsonl")), lines(Path("a/b/alerts.jsonl"))
-    assert written == undisturbed(telemetry(streams=2))
+    predictions, alerts = undisturbed(telemetry(streams=2))
+    assert written[0] == predictions
+    assert_same(written[1], alerts)
+    assert written[1][0]["labels"] == {"target": "y"}
     assert output.splitlines()[0] == "Samples   800 in 2 streams, over 6.65 hours"
     assert output.splitlines()[5:] == ["Results   a/b/report.html"]
 

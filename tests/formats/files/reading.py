@@ -33,7 +33,7 @@ class Read(NamedTuple):
 def read_file(path, **options):
     """Options that files share with topics go into the settings."""
     shared = {name: options.pop(name) for name in [*options] if not hasattr(FileOptions, name)}
-    settings = InputSettings(**shared.pop("settings", {})).for_file(**shared)
+    settings = InputSettings(**shared)
     with open_samples(path, FileOptions(**{"target": "y", **options}), settings) as file:
         batches = list(file.batches())
     rows = [_plain(samples.row(i)) for samples, _ in batches for i in range(len(samples))]

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import tarfile
 import zipfile
 from datetime import datetime, timedelta
 
@@ -46,6 +47,10 @@ SHAPES = {
     "a database shell": "time | y\n-----+--\n" + rows("{t} | {y}") + "(6 rows)\n",
     "comments": f"# v2\n# time,y\n{rows(part=EARLY)}# restarted at 09:03\n{rows(part=LATE)}",
     "a remark on the way": f"time,y\n{rows(part=EARLY)}Battery replaced\n{rows(part=LATE)}",
+    "empty cells left off": "n,time,y,serial\n" + rows("{n},{t},{y}").replace("\n", ",77\n", 1),
+    "aligned by spaces": "name: pump\ntime        x  y\n----        -  -\n" + rows("{t}   7  {y}"),
+    "date and time set apart by a space": "date time y\n" + rows("{t} {y}"),
+    "periods": "Period,y\n" + rows("{t} - 2026-03-14 23:00,{y}"),
     "a time for each signal": "x time,x,y time,y\n"
     + rows("2026-03-14 08:0{n}:30,7,{t},{y}")
     + "2026-03-14 08:06:30,7,,\n",
@@ -87,6 +92,13 @@ def test_influxs_tables_need_no_options(read):
     assert result.rows[0].features == {}
 
 
+def test_line_protocol_is_read_as_on_a_topic(read):
+    lines = (f"pump,host=a y={y} {1773478800 + 60 * n}000000000\n" for n, y in enumerate(FLOWS))
+    result = read("# DDL\nCREATE DATABASE plant WITH NAME autogen\n" + "".join(lines))
+    assert readings(result) == EXPECTED
+    assert result.rows[0].stream == "pump,host=a"
+
+
 def test_shuffled_rows_are_sorted_but_a_straggler_stays_where_it_arrived(read):
     lines = rows().splitlines(keepends=True)
     assert readings(read("time,y\n" + "".join(lines[n] for n in (4, 1, 5, 0, 3, 2)))) == EXPECTED
@@ -101,16 +113,25 @@ def zipped(**members):
     return file.getvalue()
 
 
+def tarred(content):
+    with tarfile.open(fileobj=(file := io.BytesIO()), mode="w:gz") as archive:
+        member = tarfile.TarInfo("logs/a.csv")
+        member.size = len(content)
+        archive.addfile(member, io.BytesIO(content))
+    return file.getvalue()
+
+
 @pytest.mark.parametrize(
     "pack",
     [
         gzip.compress,
         bz2.compress,
         lzma.compress,
+        tarred,
         lambda data: pa.compress(data, "zstd", asbytes=True),
         lambda data: zipped(a=data, **{"__MACOSX/._a": b"\0\5"}),
     ],
-    ids=["gzip", "bzip2", "xz", "zstd", "zip"],
+    ids=["gzip", "bzip2", "xz", "tar", "zstd", "zip"],
 )
 def test_compressed_files_are_unpacked(read, pack):
     assert readings(read(pack(PLAIN.encode()))) == EXPECTED
@@ -149,7 +170,7 @@ def test_a_workbook_is_read_past_its_cover_title_and_total(read):
         *data,
         ["Total", None, None, None, 618],
     ]
-    result = read(workbook(Cover=[["Made by", "Ann"]], Data=table), stream="unit")
+    result = read(workbook(Cover=[["Made on", TIMES[0]]], Data=table), stream="unit")
     assert readings(result) == EXPECTED
     assert [row[1::2] for row in result.rows[:2]] == [("7", {"x": None}), ("7", {"x": 1})]
 

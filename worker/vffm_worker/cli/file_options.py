@@ -31,6 +31,7 @@ _OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "tag": (str, "COL", "In a long file, the column that names each row's signal."),
     "value": (str, "COL", "In a long file, the column that holds the signal's value."),
     "good": (list[str], "COL=VALUE", "The values of a row that fails this are missing."),
+    "each": (str, "KEY", "In JSON Lines, an array that holds a row in each element."),
     "time": (str, "COL", "The time column, or DATE,TIME for two columns; '' for none."),
     "time_format": (str, "FORMAT", "A strptime format, for times that are not recognised."),
     "timezone": (str, "ZONE", "For times with no offset, and daily patterns. Default: UTC."),
@@ -49,7 +50,17 @@ _OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "until": (str, "TIME", "Of Prometheus or a topic: stop before this time."),
 }
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
-_OF_TABLES = ("tag", "value", "good", "time", "time_format", "date_order", "decimal", "encoding")
+_OF_TABLES = (
+    "tag",
+    "value",
+    "good",
+    "each",
+    "time",
+    "time_format",
+    "date_order",
+    "decimal",
+    "encoding",
+)
 
 
 def with_file_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -56,7 +56,7 @@ def with_progress(file: SampleFile, show: Callable[[float], None]) -> Iterator[B
     for batch in file.batches():
         yield batch
         rows += len(batch.samples) + len(batch.rejects)
-        show(rows / max(file.rows, 1))
+        show(min(rows / max(file.rows, 1), 1))
 
 
 def explain(rejects: Sequence[RejectCount], unit: str) -> None:

@@ -2,8 +2,10 @@
 
 import csv
 import lzma
+import tarfile
 import zipfile
 import zlib
+from functools import partial
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO
@@ -12,34 +14,65 @@ import pyarrow as pa
 
 from vffm_worker.errors import UsageError
 
-_CODECS = {b"\x1f\x8b\x08": "gzip", b"BZh": "bz2", b"(\xb5/": "zstd", b'\x04"M': "lz4"}
+_CODECS = {
+    b"\x1f\x8b\x08": "gzip",
+    b"BZh": "bz2",
+    b"(\xb5/": "zstd",
+    b'\x04"M': "lz4",
+    b"\xfd7z": "xz",
+}
 _OF_WORKBOOKS = {"[Content_Types].xml", "content.xml"}
 _MOST_GROWTH, _ALWAYS_ALLOWED = 200, 64 << 20
-_DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_DAMAGE = (
+    OSError,
+    EOFError,
+    RuntimeError,
+    zlib.error,
+    lzma.LZMAError,
+    tarfile.TarError,
+    zipfile.BadZipFile,
+)
 
 
 def unpacked(path: Path, folder: Path) -> dict[str, Path]:
     """The plain files, each by its sheet's or member's name."""
     if not path.is_file():
         path = _copy(path.open("rb"), folder, float("inf"))
-    with path.open("rb") as file:
-        magic = file.read(3)
+    _start(path)  # Fails with its own cause, if it cannot be read at all.
     room = max(_MOST_GROWTH * path.stat().st_size, _ALWAYS_ALLOWED)
     try:
-        if magic in _CODECS:
-            return {"": _copy(pa.input_stream(path.open("rb"), _CODECS[magic]), folder, room)}
-        if magic == b"\xfd7z":
-            return {"": _copy(lzma.LZMAFile(path), folder, room)}
-        if magic != b"PK\x03":
-            return _sheets(path, folder) if magic == b"\xd0\xcf\x11" else {"": path}
+        if codec := _CODECS.get(_start(path)[:3]):
+            with path.open("rb") as raw:
+                unpack = (
+                    lzma.LZMAFile if codec == "xz" else partial(pa.input_stream, compression=codec)
+                )
+                path = _copy(unpack(raw), folder, room)
+        if (start := _start(path))[257:262] == b"ustar":
+            with tarfile.TarFile(path) as tar:
+                _check_size(sum(member.size for member in tar), room)
+                files = {
+                    m.name: tar.extractfile(m) for m in tar if m.isfile() and _is_shown(m.name)
+                }
+                return {name: _copy(file, folder, room) for name, file in files.items() if file}
+        if not start.startswith(b"PK\x03\x04"):
+            return _sheets(path, folder) if start.startswith(b"\xd0\xcf\x11\xe0") else {"": path}
         with zipfile.ZipFile(path) as archive:
             _check_size(sum(member.file_size for member in archive.filelist), room)
-            if _OF_WORKBOOKS.intersection(archive.namelist()):
+            if _OF_WORKBOOKS.intersection(names := archive.namelist()):
                 return _sheets(path, folder)
-            names = (n for n in archive.namelist() if n[-1] != "/" and Path(n).name[:1] != ".")
-            return {n: _copy(archive.open(n), folder, room) for n in sorted(names)}
+            return {n: _copy(archive.open(n), folder, room) for n in filter(_is_shown, names)}
     except _DAMAGE as error:
         raise UsageError(f"it cannot be unpacked: {error}") from None
+
+
+def _start(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(512)
+
+
+def _is_shown(name: str) -> bool:
+    """Neither a folder nor one of the hidden files that macOS adds."""
+    return name.rpartition("/")[2][:1] not in ("", ".")
 
 
 def _copy(source: IO[bytes] | lzma.LZMAFile, folder: Path, room: float) -> Path:

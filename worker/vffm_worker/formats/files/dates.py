@@ -18,7 +18,7 @@ DAY = 24 * HOUR
 
 _TIME_NAME = re.compile(
     r"[@_]?(unix|epoch|event|sample|local)?[ _]?(date|time|date[ _/]?time|(time|t)[ _]?stamps?|ts"
-    r"|epoch|tst|clock|zeit(stempel)?|datum|last_(changed|updated)|(crea|recor|recei)\w+d_at)"
+    r"|epoch|tst|clock|zeit(stempel)?|datum|last_(changed|updated)|\w+_(at|ts|timestamp))"
     r"([ _]?\W?(utc|s|ms|us|ns|epoch|unix|millis)\W?)?"
 )
 _YMD = r"((?:19|20)\d\d)-?(0[1-9]|1[0-2])-?([0-3]\d)"
@@ -27,6 +27,7 @@ COMPACT = (
 )
 _DATE = r"^(\d+[-/.]?[a-z\d]+[-/.]\d+|\d\d[a-z]{3}\d+)[ t_]"
 RESPELLINGS = (
+    (r"^(.*\d:\d\d\S*) - .*", r"\1"),
     (r"^(2[1-9]|[013]\d)([01]\d[0-3]\d(?:[t_ ]\d{4,6}|[0-2]\d[0-5]\d[0-5]\d))$", r"20\1\2"),
     (
         r"(\d,?[ t_]|-\d\d-\d\d-)(\d\d?)[.-](\d\d)[.-](\d\d)([.,]\d+)?( ?[-+a-z].*)?$",
@@ -34,7 +35,7 @@ RESPELLINGS = (
     ),
     (rf"{_DATE}([0-2]\d)h?([0-5]\d)([0-5]\d)?( ?[-+a-z].*)?$", r"\1 \2:\3:\4\5"),
 )
-"""Compact times with two-digit years, and clock times without colons."""
+"""Periods, which count from their start; two-digit years; and clock times without colons."""
 CLOCK = (
     r"^(?P<before>|.*?\D)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d?\d?)"
     r"(?:[.,:](?P<fraction>\d*))?)?\s*(?:(?P<half>[ap])\.?m\b\.?)?(?P<after>.*)$"

@@ -8,7 +8,7 @@ import csv
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, islice, pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -30,20 +30,27 @@ from vffm_worker.formats.rejects import Reason
 
 _EDGE_LINES = 200
 """The most lines that may stand between a table's data and its header or its end."""
+_GAPS = (r"(?<=\S) +(?=\S)(?!\d\d?:\d\d)", r"(?<=\S) +(?=\S)")
+"""Columns that spaces set apart, with a date and its clock time in one column or in two."""
 
 
 def delimited(blocks: Iterator[tuple[str, float]], wanted: str, notes: Notes) -> Iterator[Rows]:
-    first, text = [], ""
-    while len(text) < 1 << 16 and (block := next(blocks, None)):
+    first, head = [], ""
+    while len(head) < 1 << 16 and (block := next(blocks, None)):
         first.append(block)
-        text += block[0]
-    if re.search(r"[^\s,;|\"]", text):
-        lines = list(islice(_records(text, ",", check=False), _EDGE_LINES))
-        tables = _Tables(*find_header(lines, wanted), wanted)
-        for text, done in chain(first, blocks):
-            yield from tables.read(text, done)
-        if passed := tables.passed + tables.held:
-            notes[f"Passed over {len(passed):,} line(s) with no data: {listing(passed, 3)}."] = None
+        head += block[0]
+    lines, gap = _records(head, ",", check=False)[:_EDGE_LINES], None
+    separator, header = find_header(lines, wanted)
+    for each in _GAPS if len(header.cells) == 1 and not named_in(header.cells, wanted) else ():
+        with suppress(UsageError):
+            spaced = find_header([re.sub(each, "\t", line) for line in lines], wanted)
+            if not gap and spaced[1].fit == 2 and spaced[1].cells[1:]:
+                gap, (separator, header) = each, spaced
+    tables = _Tables(separator, header, wanted)
+    for text, done in chain(first, blocks):
+        yield from tables.read(re.sub(gap, "\t", text) if gap else text, done)
+    if passed := tables.passed + tables.held:
+        notes[f"Passed over {len(passed):,} line(s) with no data: {listing(passed, 3)}."] = None
 
 
 class _Tables:
@@ -121,7 +128,12 @@ class _Tables:
         self.held, lines = lines[end:], lines[start:end]
         if not self._header or not lines:
             return
-        self._at_top, broken = False, {}
+        self._at_top, broken, mark = False, {}, self._separator
+        if (usual := self._header.usual_width) < (width := len(self._header.cells)):
+            sizes = (len(split(line, mark)) for line in lines)
+            lines = [
+                x + mark * (width - n) * (n >= usual) for x, n in zip(lines, sizes, strict=True)
+            ]
         names = column_names(
             [re.sub(r"^# *(?=\w)", "", self._header.cells[0]), *self._header.cells[1:]]
         )

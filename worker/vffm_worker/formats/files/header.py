@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import NamedTuple, Self
 
 from vffm_worker.errors import UsageError
@@ -22,6 +23,10 @@ _SUMMARY = re.compile(
 )
 
 
+class NoHeaderError(UsageError):
+    pass
+
+
 def split(line: str, separator: str) -> list[str]:
     with suppress(csv.Error):  # A huge cell.
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
@@ -34,15 +39,18 @@ class Header(NamedTuple):
     """One for each cell of a data row."""
     stamp: int | None
     """A column in which the data rows have a time."""
-    fits: bool
-    """Most of the rows below are as wide as it is."""
+    fit: int
+    """2 if most of the rows below are as wide as it is; 1 if they are narrower, all alike."""
+    usual_width: int = 0
+    """Some loggers leave out the empty cells at the end of most rows."""
 
     @classmethod
     def over(cls, cells: list[str], below: Sequence[list[str]]) -> Self:
         # Either the header or the data may end with a spare separator.
         needed = max(place for place, cell in enumerate(cells, 1) if cell)
-        rows = [row for row in below if len(row) >= needed and not any(row[len(cells) :])]
-        width = max(widths := Counter(map(len, rows)), key=widths.__getitem__, default=len(cells))
+        rows = [row for row in below if len(row) >= min(needed, 2) and not any(row[len(cells) :])]
+        widths = Counter(map(len, rows))
+        usual = max(widths, key=lambda width: (widths[width], width), default=len(cells))
         stamps = Counter(
             place
             for row in rows
@@ -50,7 +58,11 @@ class Header(NamedTuple):
             if kind and (kind != "number" or is_time_name(name))
         )
         stamp = next((n for n, count in stamps.most_common(1) if 3 * count > len(rows)), None)
-        return cls((cells + [""] * width)[:width], stamp, 2 * len(rows) >= len(below) > 0)
+        fit = (2 * len(rows) >= len(below) > 0) * (2 if usual >= needed else 1)
+        width = usual if usual >= needed else len(cells)
+        return cls(
+            (cells + [""] * width)[:width], stamp, fit, usual if stamp is not None else width
+        )
 
     def is_data(self, cells: list[str]) -> bool:
         """For a line at the top or bottom of the table. A damaged data row is data."""
@@ -69,11 +81,15 @@ def find_header(lines: list[str], wanted: str) -> tuple[str, Header]:
     """The separator and the row that best explain the rows below, and name a `wanted` column."""
     found = (each for separator in ",;\t|" for each in _candidates(lines, separator, wanted))
     (named, *_), separator, header = max(
-        found, key=lambda each: each[0], default=((0,), ",", Header([""], None, False))
+        found, key=lambda each: each[0], default=((0,), ",", Header([""], None, 0))
     )
     values = [cell for cell in header.cells if _is_value(cell) or kind_of(cell)]
-    if not named and (any(map(kind_of, values)) or values == list(filter(None, header.cells))):
-        raise UsageError(
+    if (
+        values
+        and not named
+        and (any(map(kind_of, values)) or values == list(filter(None, header.cells)))
+    ):
+        raise NoHeaderError(
             f"it has no header, only rows such as {listing(header.cells, 4)}; "
             "add a first line that names the columns"
         )
@@ -98,18 +114,13 @@ def _candidates(
         rows += [cells] if any(cells) else []
     for index, cells in enumerate(rows):
         words = sum(1 for cell in cells if cell and not _is_value(cell) and not kind_of(cell))
-        if len(cells) == 1 and re.search("[,;\t|]", cells[0]) and cells[0] != wanted:
+        below = rows[index + 1 : index + 1 + ROWS_COMPARED]
+        unsplit = len(cells) == 1 and re.search("[,;\t|]", "".join(chain(cells, *below)))
+        if unsplit and not named_in(cells, wanted):
             continue
         if index < 5 or 2 * words >= sum(map(bool, cells)) or wanted in cells:
-            header = Header.over(cells, below := rows[index + 1 : index + 1 + ROWS_COMPARED])
+            header, named = Header.over(cells, below), bool(named_in(cells, wanted))
             data_follows = bool(below) and any(map(_is_value, below[0]))
-            dateless = not any(map(kind_of, cells))
-            merit = (
-                bool(named_in(cells, wanted)),
-                header.fits,
-                dateless,
-                words,
-                data_follows,
-                -index,
-            )
+            timeless = not any(map(kind_of, cells))
+            merit = named, header.fit > 0, timeless, header.fit, words, data_follows, -index
             yield merit, separator, header

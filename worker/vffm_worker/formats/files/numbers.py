@@ -97,7 +97,9 @@ class Numbers:
         for series, units in list(self.units.items()):
             if self.scales(series) is None:
                 return f"mixes the units {listing([*units], 4)}; is --stream missing?"
-        held = f"text such as {listing([*self.words], 1)}" if self.words else "only missing values"
+        held = (
+            f"text such as {quote(next(iter(self.words)))}" if self.words else "only missing values"
+        )
         return None if self.numbers else f"has no numbers; it holds {held}"
 
     def remarks(self, name: str) -> Iterator[str]:
@@ -167,8 +169,8 @@ def _parts(cells: Cells) -> tuple[Cells, Cells, Cells, Ints]:
     units = pc.if_else(mask(pc.greater_equal(word, len(_MISSING))), SWITCH, "")
     if has(numbers, "[\N{FULLWIDTH DIGIT ZERO}-\N{FULLWIDTH DIGIT NINE}]").any():
         numbers = pc.utf8_normalize(numbers, "NFKC")
-    if has(numbers, r"\p{Sc}").any():
-        numbers = pc.replace_substring_regex(numbers, rf"^([-−(]?)\p{{Sc}}{_GAP}?", r"\1")
+    if has(numbers, r"\p{Sc}|^[-+] ").any():
+        numbers = pc.replace_substring_regex(numbers, rf"^([-+−(]?)\p{{Sc}}?{_GAP}*", r"\1")
     if (found := has(numbers, _WITH_UNIT)).any():
         number, unit, end = pc.extract_regex(numbers, _WITH_UNIT).flatten()
         numbers = pc.if_else(found, pc.binary_join_element_wise(number, end, ""), numbers)

@@ -55,9 +55,7 @@ def history_in(answers: Iterable[Any], name: str | None) -> History:
 
 
 def samples_of(series: History, options: FileOptions, settings: InputSettings) -> SampleFile:
-    asked = {"target": options.target, "features": options.features, "stream": options.stream}
-    counters = {"counters": settings.counters}  # None leaves them to the format's usual names.
-    settings = settings.for_file(format="prometheus", **asked).model_copy(update=counters)
+    settings = options.over(settings, "prometheus")
     mapping, labels = SeriesMapping(settings), [dict(pairs) for pairs in series]
     metrics = [each.pop(METRIC_LABEL) for each in labels]
     try:

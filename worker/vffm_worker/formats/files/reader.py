@@ -16,9 +16,11 @@ from vffm_worker.formats.files import prometheus
 from vffm_worker.formats.files.containers import unpacked
 from vffm_worker.formats.files.convert import convert
 from vffm_worker.formats.files.delimited import delimited
+from vffm_worker.formats.files.header import NoHeaderError
 from vffm_worker.formats.files.json_lines import as_lines, documents, json_lines
 from vffm_worker.formats.files.plan import Plan
-from vffm_worker.formats.files.rows import Batch, FileOptions, Notes, Rows, SampleFile
+from vffm_worker.formats.files.records import LINE_PROTOCOL, records
+from vffm_worker.formats.files.rows import Batch, FileOptions, Notes, Rows, SampleFile, quote
 from vffm_worker.formats.files.series import in_order
 from vffm_worker.formats.files.survey import Survey
 from vffm_worker.formats.files.text import TextFile
@@ -28,6 +30,7 @@ Progress = Callable[[float], None]
 
 _OF_PROMETHEUS = re.compile(r'"(resultType|errorType)"\s*:|"metric"\s*:\s*{[^{}]*}\s*,\s*"values"')
 _JSON_LINES = re.compile(r'(?!\s*[\[{]\s*\n|\s*\[)(.*\n){0,4} ?{ *["}].*\n\s*\S')
+_JSON_FORMATS = ("telegraf", "prometheus", "vector", "otlp_json")
 _JSON = re.compile(r'[\s\[]*{\s*["}]')
 
 
@@ -45,14 +48,12 @@ def open_samples(
             plain = unpacked(path, Path(folder))
             parts = {title: _opened(each, options) for title, each in plain.items()}
             texts = [part for part in parts.values() if isinstance(part, TextFile)]
-            if len(texts) == len(parts) and not any(text.head.strip() for text in texts):
-                raise UsageError("it is empty")
-            if texts and all(_OF_PROMETHEUS.search(text.head) for text in texts):
-                answers = chain.from_iterable(documents(text.whole()) for text in texts)
-                history = prometheus.history_in(answers, options.stream_name)
-                file = prometheus.samples_of(history, options, settings)
-            else:
-                file = _tables(parts, name, options, settings.for_file(), progress)
+            file = (
+                _series_or_records(texts, name, options, settings)
+                if len(texts) == len(parts)
+                else None
+            )
+            file = file or _tables(parts, name, options, settings.for_file(), progress)
         except UsageError as error:
             raise UsageError(f"{path}: {error}") from None
         except OSError as error:
@@ -75,6 +76,25 @@ def _stream_name(path: Path, options: FileOptions) -> str:
 def _opened(path: Path, options: FileOptions) -> TextFile | Path:
     with path.open("rb") as file:
         return path if file.read(4) == b"PAR1" else TextFile(path, options.encoding)
+
+
+def _series_or_records(
+    texts: list[TextFile], name: str, options: FileOptions, settings: InputSettings
+) -> SampleFile | None:
+    """For the files that are no tables, and mean what a topic's records would."""
+    heads = [text.head[:8192] for text in texts]
+    if not any(text.head.strip() for text in texts):
+        raise UsageError("it is empty")
+    if all(map(_OF_PROMETHEUS.search, heads)):
+        answers = chain.from_iterable(documents(text.whole()) for text in texts)
+        history = prometheus.history_in(answers, options.stream_name)
+        return prometheus.samples_of(history, options, settings)
+    if all(map(LINE_PROTOCOL.search, heads)):
+        return records(texts, name, options.over(settings, "influx"))
+    spoken = settings.format if settings.format in _JSON_FORMATS else settings.each and "json"
+    if spoken and all(_JSON_LINES.match(text.head.lstrip()) for text in texts):
+        return records(texts, name, options.over(settings, spoken))
+    return None
 
 
 def _chunks(part: TextFile | Path, wanted: str, notes: Notes) -> Iterator[Rows]:
@@ -108,10 +128,17 @@ def _tables(
 
     def chunks(show: Progress = lambda done: None) -> Iterator[Rows]:
         for number, (title, part) in enumerate(parts.items()):
-            for rows in _chunks(part, settings.value or options.target or "target,_value", notes):
-                rows.title = f"{title} {rows.title}".strip()
-                yield rows
-                show((number + rows.done) / len(parts))
+            try:
+                for rows in _chunks(
+                    part, settings.value or options.target or "target,_value", notes
+                ):
+                    rows.title = f"{title} {rows.title}".strip()
+                    yield rows
+                    show((number + rows.done) / len(parts))
+            except NoHeaderError:
+                if len(parts) == 1:
+                    raise
+                notes[f"Passed over {quote(title)}, which has no header."] = None
 
     survey = Survey(chunks(progress), options, settings, notes)
     plan, series, order = Plan(survey, name), survey.series_of, None

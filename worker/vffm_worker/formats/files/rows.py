@@ -35,6 +35,12 @@ class FileOptions:
     decimal: DecimalMark | None = None
     encoding: str | None = None
 
+    def over(self, settings: InputSettings, format: str) -> InputSettings:
+        """The settings with which a worker would read the same from a topic of this format."""
+        given = {name: getattr(self, name) for name in ("target", "features", "stream", "time")}
+        merged = settings.for_file(format=format, each=settings.each, **given)
+        return merged.model_copy(update={"counters": settings.counters})  # Each has its default.
+
 
 @dataclass(slots=True)
 class Rows:
@@ -68,7 +74,7 @@ class Batch(NamedTuple):
 class SampleFile(NamedTuple):
     batches: Callable[[], Iterator[Batch]]
     rows: int
-    """How many samples and rejects the batches hold."""
+    """How many samples and rejects the batches hold; of records, how many lines."""
     input: InputSettings
     """The settings under which the pipeline must take the samples."""
     notes: list[str]
