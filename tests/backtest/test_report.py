@@ -117,7 +117,7 @@ def test_an_episode_gives_its_end_duration_resolution_and_zone(browser, show, tm
         period
         == f"{clock_text(last['started_at'], zone)[:16]} to {clock_text(last['timestamp'], zone)}"
     )
-    assert length == f"1 d {(end - start).seconds // 3600} h"
+    assert length == f"1 d {((end - start).seconds + 1800) // 3600} h"
     assert resolution == "recovered"
 
 

@@ -35,6 +35,7 @@ function duration(length) {
   const at = units.findIndex(([, size]) => length >= size);
   if (at < 0 || at === 3) return `${figure(Math.max(length, 0) / SECOND)} s`;
   const [[large, largeSize], [small, smallSize]] = units.slice(at);
-  const rest = Math.floor((length % largeSize) / smallSize);
-  return `${whole(Math.floor(length / largeSize))} ${large}${rest ? ` ${rest} ${small}` : ""}`;
+  const rounded = Math.round(length / smallSize) * smallSize;
+  const rest = (rounded % largeSize) / smallSize;
+  return `${whole(Math.floor(rounded / largeSize))} ${large}${rest ? ` ${rest} ${small}` : ""}`;
 }
