@@ -143,13 +143,16 @@ def test_a_drift_is_shown_with_its_normal_and_as_still_open(browser, show, pumps
     assert "drift is open" in browser.text("#tooltip")
 
 
-def test_a_dead_stream_looks_dead(browser, show, pumps):
-    show(pumps)
+@pytest.mark.parametrize(
+    ("withdraw_after", "ending"), [("never", "still open after 20 h"), ("10h", "withdrawn")]
+)
+def test_a_dead_stream_looks_dead(browser, show, tmp_path, withdraw_after, ending):
+    run = show(backtest(scenes.pumps(), tmp_path, alerts={"withdraw_after": withdraw_after}))
     choose_stream(browser, "pump-1")
     assert "silent at the end" in browser.text(f"#stream-list {CHOSEN}")
-    assert browser.texts("#episode-list .life")[-1].endswith("still open after 20 h")
-    assert browser.text("#range").endswith(clock_text(pumps.predictions[-1]["timestamp"]))
-    assert browser.evaluate("pixelsOf('plot-target', '--warning')") > 500
+    assert browser.texts("#episode-list .life")[-1].endswith(ending)
+    assert browser.text("#range").endswith(clock_text(run.predictions[-1]["timestamp"]))
+    assert browser.evaluate("pixelsOf('plot-target', '--warning')") > 300
 
 
 def test_it_opens_on_the_gravest_incident(browser, show, tmp_path):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import closing
 from time import time
 
-from confluent_kafka import KafkaError, Message, TopicPartition
+from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 
 from vffm_worker.demo import plant
 from vffm_worker.errors import RunError
@@ -27,50 +27,46 @@ class Feeder:
         """Creates the samples topic, unless it exists."""
         self.topic = settings.topics.samples
         self.delivered = 0
-        topics.ensure_input(clients.connect(settings), settings.topics, _PARTITIONS)
-        self._settings = settings
+        created = topics.ensure_input(clients.connect(settings), settings.topics, _PARTITIONS)
+        # History sent after other samples would take the streams back in time.
+        self._unused = created or _is_unused(settings)
         self._producer = clients.producer(settings)
 
     def run(self, stopped: Callable[[], bool], say: Callable[[str], None]) -> None:
         """Plays the faults from the first, and tells of each through `say`."""
-        second = int(time())
-        origin = second - plant.HEALTHY_STEPS
-        if self._is_unused():
+        live_from = int(time())
+        step = plant.HEALTHY_STEPS
+        if self._unused:
             say(f"Sending {HISTORY_HOURS} hours of healthy history to {self.topic}.")
-            for past in range(second - HISTORY_HOURS * 3600, second):
-                if stopped():
-                    break
-                self._send(past - origin, past)
-        say(f"{len(plant.PUMPS)} pumps each send a sample a second to {self.topic}.")
+            step -= HISTORY_HOURS * 3600
         while not stopped():
-            while second <= time() and not stopped():
-                self._send(second - origin, second)
-                for line in plant.news(range(second - origin, second - origin + 1)):
-                    say(line)
-                second += 1
-            self._producer.poll(0.1)
+            second = live_from + step - plant.HEALTHY_STEPS
+            if second > time() or len(self._producer) > _MOST_WAITING:
+                self._producer.poll(0.1)
+                continue
+            if second == live_from:
+                say(f"{len(plant.PUMPS)} pumps each send a sample a second to {self.topic}.")
+            for line in plant.news(range(step, step + 1)):
+                say(line)
+            for sample in plant.readings(step, second * 10**6):
+                value = encode_sample(sample)
+                self._producer.produce(self.topic, value, sample.stream, on_delivery=self._note)
+            step += 1
         if waiting := self._producer.flush(clients.TIMEOUT / 2):
             raise RunError(f"Kafka did not acknowledge the last {waiting} samples")
-
-    def _is_unused(self) -> bool:
-        """History sent after other samples would take the streams back in time."""
-        with closing(clients.consumer(self._settings)) as consumer:
-            numbers = (
-                consumer.list_topics(self.topic, clients.TIMEOUT).topics[self.topic].partitions
-            )
-            places = (TopicPartition(self.topic, number) for number in numbers)
-            return not any(
-                consumer.get_watermark_offsets(place, clients.TIMEOUT)[1] for place in places
-            )
-
-    def _send(self, step: int, second: int) -> None:
-        while len(self._producer) > _MOST_WAITING:
-            self._producer.poll(0.1)
-        for sample in plant.readings(step, second * 10**6):
-            value = encode_sample(sample)
-            self._producer.produce(self.topic, value, sample.stream, on_delivery=self._note)
 
     def _note(self, error: KafkaError | None, _: Message) -> None:
         if error:
             raise RunError(f"cannot publish to {self.topic}: {error.str()}")
         self.delivered += 1
+
+
+def _is_unused(settings: Settings) -> bool:
+    topic = settings.topics.samples
+    try:
+        with closing(clients.consumer(settings)) as consumer:
+            numbers = consumer.list_topics(topic, clients.TIMEOUT).topics[topic].partitions
+            places = (TopicPartition(topic, number) for number in numbers)
+            return not any(consumer.get_watermark_offsets(p, clients.TIMEOUT)[1] for p in places)
+    except KafkaException as error:
+        raise RunError(f"cannot look into {topic}: {clients.cause(error).str()}") from None

@@ -19,9 +19,8 @@ class Chart {
 
   /** Shows all of a stream. */
   show(stream) {
-    const stopped = stream.ownEpisodes.some(({ kind, ended }) => kind === "silent" && !ended);
-    this.trace = new Trace(stream, stopped ? report.end : null);
-    this.episodes = stream.ownEpisodes.map((episode) => this.#laidOut(episode));
+    this.trace = new Trace(stream, hasStopped(stream) ? report.end : null);
+    this.episodes = stream.ownEpisodes.map((episode) => this.#laidOut(episode, stream.samples));
     this.view = this.trace.extent;
     this.#drawAll();
     const largest = this.trace.sizes.reduce((a, b) => Math.max(a, b));
@@ -55,10 +54,11 @@ class Chart {
   }
 
   /** Where an episode is drawn: a stage for each of its records, after one for the time unnoticed. */
-  #laidOut(episode) {
+  #laidOut(episode, samples) {
     const { trace } = this;
     const { kind, fired, ended, started } = episode;
-    const to = ended ? trace.xOf(ended.place) : trace.end;
+    const afterLast = trace.timed ? clamp(ended?.time ?? Infinity, trace.x.at(-1), trace.end) : trace.end;
+    const to = ended?.place < samples ? trace.xOf(ended.place) : afterLast;
     // A silence has no samples. It runs from the last one before it, and fires some time later.
     const before = trace.xOf(fired[0].place - (kind === "silent"));
     const xOf = ({ time, place }) =>

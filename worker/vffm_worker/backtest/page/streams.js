@@ -25,14 +25,19 @@ function shortName(name) {
   return Object.assign(named(short), { title: name });
 }
 
-function streamRow({ name, episodes, critical, relative_error: error, ownEpisodes }) {
+/** Whether it fell silent and never came back, even if that episode was withdrawn in the end. */
+const hasStopped = ({ ownEpisodes, samples }) =>
+  ownEpisodes.some(({ kind, fired }) => kind === "silent" && fired[0].place >= samples);
+
+function streamRow(stream) {
+  const { name, episodes, critical, relative_error: error, ownEpisodes } = stream;
   const badges = Object.entries({ critical, warning: episodes - critical })
     .filter(([, count]) => count)
     .map(([severity, count]) => {
       const label = counted(count, `${severity} episode`);
       return Object.assign(badge(severity, whole(count)), { title: label, ariaLabel: label });
     });
-  const open = kindsOf(ownEpisodes.filter(({ ended }) => !ended));
+  const open = hasStopped(stream) ? ["silent"] : kindsOf(ownEpisodes.filter(({ ended }) => !ended));
   return element(
     "div",
     "row",

@@ -2,7 +2,14 @@
 
 const [SECOND, MINUTE, HOUR, DAY] = [1e3, 6e4, 36e5, 864e5];
 
-const zoneFormat = (timeZoneName) => new Intl.DateTimeFormat("en-GB", { timeZone: report.zone, timeZoneName });
+function zoneFormat(timeZoneName) {
+  try {
+    return new Intl.DateTimeFormat("en-GB", { timeZone: report.zone, timeZoneName });
+  } catch {
+    return new Intl.DateTimeFormat("en-GB", { timeZone: "UTC", timeZoneName }); // A zone that the browser lacks.
+  }
+}
+
 const [ZONE_OFFSET, ZONE_NAME] = [zoneFormat("longOffset"), zoneFormat("short")];
 const zonePart = (format, time) => format.formatToParts(time).find(({ type }) => type === "timeZoneName").value;
 
