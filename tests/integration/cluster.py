@@ -8,9 +8,10 @@ import sys
 import time
 import urllib.request
 import uuid
-from contextlib import closing, suppress
+from contextlib import chdir, closing, suppress
 from functools import cached_property
 from pathlib import Path
+from unittest.mock import patch
 
 from confluent_kafka import (
     OFFSET_BEGINNING,
@@ -21,7 +22,10 @@ from confluent_kafka import (
     TopicPartition,
 )
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
+from typer.testing import CliRunner
+from vffm_worker import cli
 from vffm_worker.kafka import topics
+from vffm_worker.settings import load_settings
 
 VFFM = [sys.executable, "-m", "vffm_worker"]
 PATIENCE = float(os.environ.get("TEST_PATIENCE", 90))
@@ -175,6 +179,11 @@ class Application:
         given = self.settings | settings
         return inherited | {f"VFFM_{name.upper()}": str(value) for name, value in given.items()}
 
+    def loaded_settings(self):
+        """As its workers have them."""
+        with patch.dict(os.environ, self.env(), clear=True):
+            return load_settings()
+
     def start(self, *arguments, command=(*VFFM, "run"), **settings):
         log_path = self.folder / f"{self.id}-worker-{len(self.workers)}.log"
         worker = WorkerProcess([*command, *arguments], self.env(**settings), log_path)
@@ -192,16 +201,18 @@ class Application:
         self.records("predictions", len(pairs))
         worker.stop()
 
-    def state(self, *arguments, **settings):
-        result = self.vffm("state", *arguments, **settings)
-        assert result.returncode == 0, result.stderr
+    def answer(self, *arguments, **settings):
+        """The output of a command that must succeed. It runs in this process, which is quicker."""
+        with patch.dict(os.environ, self.env(**settings), clear=True), chdir(self.folder):
+            result = CliRunner().invoke(cli.app, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == 0, result.output
         return result.stdout
 
+    def state(self, *arguments, **settings):
+        return self.answer("state", *arguments, **settings)
+
     def json(self, *arguments, **settings):
-        """What a command that must succeed answers with `--json`."""
-        result = self.vffm(*arguments, "--json", **settings)
-        assert result.returncode == 0, result.stderr
-        return json.loads(result.stdout)
+        return json.loads(self.answer(*arguments, "--json", **settings))
 
     def configure(self, role, config):
         entries = [
@@ -263,7 +274,9 @@ class Application:
 
     def committed(self, topic):
         """The sum of the group's offsets, or 0 if the broker does not answer."""
-        places = [TopicPartition(topic, number) for number in range(self.partitions)]
+        return self.group_offsets([TopicPartition(topic, n) for n in range(self.partitions)])
+
+    def group_offsets(self, places):
         with suppress(KafkaException):
             return sum(max(place.offset, 0) for place in self._outsider.committed(places, 5))
         return 0

@@ -89,7 +89,7 @@ def test_replay_sends_each_dead_letter_once(application):
     assert reasons(app, 41).count("malformed") == 2
     done = app.json("dead-letters", "replay")
     assert (done["sent"], done["already_sent"], done["died_again"]) == (0, 40, 1)
-    assert "malformed: 1 replayed, 1 rejected again" in app.vffm("dead-letters", "list").stdout
+    assert "malformed: 1 replayed, 1 rejected again" in app.answer("dead-letters", "list")
     assert app.json("dead-letters", "replay", "--again", "--reason", "malformed")["sent"] == 1
     wait_for(lambda: len(app.records("dead-letters")) == 42, "the third rejection")
 

@@ -14,7 +14,6 @@ from vffm_worker.formats.wire import Explanation, explain
 from vffm_worker.kafka import clients, offsets, topics
 from vffm_worker.kafka.transactions import Transactions
 from vffm_worker.settings import Settings
-from vffm_worker.storage.recovery import recover
 
 _RECORDS = 600
 
@@ -103,7 +102,7 @@ def _state(settings: Settings, admin: AdminClient, count: int) -> str:
     if topics.describe(admin, settings.topics.state):
         with opened(settings, admin) as store:
             for number in store.numbers:
-                recovered = recover(store.log(number), settings.policy)
+                recovered = store.load(number, as_stored=False)
                 if recovered.position and (was := recovered.position.partition_count) != count:
                     raise topics.repartition_needed(settings.topics, was, count, "the state")
                 if len(recovered.partition.streams):

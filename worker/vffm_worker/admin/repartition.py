@@ -4,6 +4,7 @@ Copies are made first, and one transaction then deletes the originals and change
 then workers refuse to start, so an interrupted run leaves nothing half done and can be repeated.
 """
 
+from collections.abc import Iterator
 from contextlib import closing
 from time import time
 from typing import NamedTuple
@@ -15,10 +16,11 @@ from vffm_worker.admin.offline import OfflineWriter, locked
 from vffm_worker.admin.store import Store
 from vffm_worker.errors import RunError
 from vffm_worker.kafka import clients, topics
-from vffm_worker.pipeline.outcome import Change, Dropped
+from vffm_worker.pipeline import Outcome
+from vffm_worker.pipeline.mutes import Mutings
+from vffm_worker.pipeline.streams import Streams
 from vffm_worker.storage import stored
-from vffm_worker.storage.recovery import Recovered
-from vffm_worker.storage.stored import Position, Record, StoredStream
+from vffm_worker.storage.stored import Position, Record
 
 _COPIES_IN_ONE_TRANSACTION = 200
 
@@ -60,33 +62,40 @@ def _move(store: Store, writer: OfflineWriter, unread: Position) -> Moved:
     switch: dict[int, list[Record]] = {}
     names: set[str] = set()
     moved, policy = 0, None
+    mutes: Mutings = ()
     for number in store.numbers:
-        recovered = store.load(number, policy)
-        streams = recovered.partition.streams
+        recovered, outcome = store.load(number, policy), Outcome()
+        partition, streams = recovered.partition, recovered.partition.streams
         policy = streams.policy
+        # A mute holds for the whole application, so a new partition gets a copy.
+        mutes = partition.mutes or mutes
+        partition.set_mutes(mutes, outcome)
         names.update(streams.slot_of)
-        leaving = [name for name in streams.slot_of if store.home(name) != number]
-        for start in range(0, len(leaving), _COPIES_IN_ONE_TRANSACTION):
-            some = leaving[start : start + _COPIES_IN_ONE_TRANSACTION]
-            writer.commit(_copies(store, recovered, some, next_entries))
-        dropped: list[Change] = [Dropped(name) for name in leaving]
-        for name in leaving:
-            streams.remove(streams.slot_of[name])
+        leaving = [asset for asset in streams.assets.number_of if store.home(asset) != number]
+        for copies in _copies(store, streams, leaving, next_entries):
+            writer.commit(copies)
+        for slot in [slot for asset in leaving for slot in streams.slots_of(asset)]:
+            partition.release(slot, outcome)
+            moved += 1
         position = replace(recovered.position or unread, partition_count=unread.partition_count)
-        switch[number] = recovered.journal.record(dropped, position, time())
-        moved += len(leaving)
+        switch[number] = recovered.journal.record(outcome.changes, position, time())
     writer.commit(switch)
     return Moved(unread.partition_count, len(names), moved)
 
 
 def _copies(
-    store: Store, recovered: Recovered, names: list[str], next_entries: list[int]
-) -> dict[int, list[Record]]:
-    """Snapshots that nothing in their new partitions' journals applies to."""
-    streams = recovered.partition.streams
+    store: Store, streams: Streams, assets: list[str], next_entries: list[int]
+) -> Iterator[dict[int, list[Record]]]:
+    """For each transaction, whole assets' snapshots, to which no journal entry yet applies."""
     copies: dict[int, list[Record]] = {}
-    for name in names:
-        home = store.home(name)
-        copy = StoredStream(next_entries[home], streams.snapshot(streams.slot_of[name]))
-        copies.setdefault(home, []).append((stored.STREAM + name.encode(), stored.write(copy)))
-    return copies
+    for asset in assets:
+        home = store.home(asset)
+        snapshots = map(streams.snapshot, streams.slots_of(asset))
+        copies.setdefault(home, []).extend(
+            stored.snapshot_record(snapshot, next_entries[home]) for snapshot in snapshots
+        )
+        if sum(map(len, copies.values())) >= _COPIES_IN_ONE_TRANSACTION:
+            yield copies
+            copies = {}
+    if copies:
+        yield copies

@@ -1,6 +1,7 @@
 """Deletes stored records: all of them, or only those that were set aside as damaged."""
 
 from contextlib import closing
+from secrets import token_hex
 from time import time
 
 from vffm_worker.admin.dead_letters import LEDGER
@@ -10,7 +11,6 @@ from vffm_worker.kafka import offsets
 from vffm_worker.kafka.transactions import Transactions
 from vffm_worker.pipeline import Outcome
 from vffm_worker.storage import stored
-from vffm_worker.storage.recovery import recover
 from vffm_worker.storage.stored import Head, Record
 
 _EMPTY_HEAD = stored.HEAD, stored.write(Head(None, 0, 0, 0))
@@ -21,12 +21,13 @@ def delete_all(store: Store) -> int:
     """Returns how many streams there were. Workers then start from the group's offsets."""
     topics, outcome, now = store.settings.topics, Outcome(), time()
     records: dict[int, list[Record]] = {}
-    rewound = False
+    rewound, count = False, 0
     with locked(store, patient=True) as member, closing(OfflineWriter(store, member)) as writer:
         for number in store.numbers:
             log = store.log(number)
             records[number] = [*((key, None) for key in log if key != LEDGER), _EMPTY_HEAD]
-            recovered = recover(log, store.settings.policy, as_stored=True)
+            recovered = store.recover(log)
+            count += len(recovered.partition.streams)
             for slot in recovered.partition.streams.slots().tolist():
                 recovered.partition.drop(slot, "was reset", outcome, now)
             if position := recovered.position:
@@ -37,7 +38,7 @@ def delete_all(store: Store) -> int:
             places = ((topics.repartition, number) for number in store.numbers)
             writer.forwarded = [offsets.find(store.admin, place, "end") for place in places]
         writer.commit(records, outcome.alerts)
-    return len(outcome.changes)
+    return count
 
 
 def delete_damaged(store: Store) -> int:
@@ -47,7 +48,7 @@ def delete_damaged(store: Store) -> int:
         (n, key) for n in store.numbers for key in store.log(n) if key.startswith(stored.DAMAGED)
     ]
     waiting = Deadline(f"writing to {topic}")
-    with closing(Transactions(store.settings, "commands", waiting)) as transactions:
+    with closing(Transactions(store.settings, f"command-{token_hex(4)}", waiting)) as transactions:
         transactions.begin()
         for number, key in found:
             transactions.produce(topic, key, None, number)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from time import monotonic
 
 from confluent_kafka import KafkaException, Message
@@ -11,7 +12,14 @@ from vffm_worker.errors import RunError
 from vffm_worker.kafka import clients, offsets, topics
 from vffm_worker.kafka.forwarding import home
 from vffm_worker.kafka.offsets import Place
-from vffm_worker.kafka.reading import explained, extent, read_log, scan, state_reader
+from vffm_worker.kafka.reading import (
+    explained,
+    extent,
+    published_alerts,
+    read_log,
+    scan,
+    state_reader,
+)
 from vffm_worker.pipeline import Policy
 from vffm_worker.settings import Settings
 from vffm_worker.storage.recovery import Recovered, recover
@@ -34,8 +42,8 @@ class Store:
     def close(self) -> None:
         self._reader.close()
 
-    def home(self, stream: str) -> int:
-        return home(stream, len(self.numbers))
+    def home(self, asset: str) -> int:
+        return home(asset, len(self.numbers))
 
     def log(self, number: int) -> dict[bytes, bytes]:
         place = self.settings.topics.state, number
@@ -45,9 +53,20 @@ class Store:
         span = extent(self.admin, place)
         return scan(self._reader, place, span, Deadline(f"reading {place[0]}"))
 
-    def load(self, number: int, policy: Policy | None = None) -> Recovered:
-        """As its worker last committed it. `policy` is for a partition that has none stored."""
-        return recover(self.log(number), policy or self.settings.policy, as_stored=True)
+    def load(
+        self, number: int, policy: Policy | None = None, *, as_stored: bool = True
+    ) -> Recovered:
+        """As its worker last committed it, or else under this command's settings.
+
+        `policy` stands in for those settings.
+        """
+        return self.recover(self.log(number), policy, as_stored=as_stored)
+
+    def recover(
+        self, log: dict[bytes, bytes], policy: Policy | None = None, *, as_stored: bool = True
+    ) -> Recovered:
+        alerts = partial(published_alerts, self.settings, self.admin, Deadline("reading alerts"))
+        return recover(log, policy or self.settings.policy, as_stored=as_stored, published=alerts)
 
     def group_offset(self, topic: str, number: int) -> int:
         """Negative if there is none."""

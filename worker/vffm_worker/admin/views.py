@@ -7,8 +7,6 @@ from typing import Literal
 import msgspec
 
 from vffm_worker.formats.records import Kind, Severity, rfc3339
-from vffm_worker.formats.samples import width
-from vffm_worker.pipeline.columns import column_name
 from vffm_worker.pipeline.streams import Streams
 
 
@@ -21,16 +19,23 @@ class OpenEpisode(msgspec.Struct):
 
 class StreamView(msgspec.Struct, rename={"forgetting": "lambda"}):
     stream: str
+    asset: str
+    labels: dict[str, str]
     partition: int
     status: Literal["warming", "ready"]
     samples: int
     last_sample_at: str | None
+    target: float | None
+    prediction: float | None
+    normal: float | None
     forgetting: float | None
     sigma: float | None
     mae: float | None
     rmse: float | None
     last_value_mae: float | None
     features: list[str]
+    delays: dict[str, int]
+    """The features that were found to act late, with their delays in samples."""
     waiting_for_labels: int
     episodes: list[OpenEpisode]
 
@@ -43,17 +48,23 @@ def views(streams: Streams, names: Iterable[str], partition: int) -> Iterator[St
         known = {name: float(each[row]) for name, each in gauges.items() if isfinite(each[row])}
         yield StreamView(
             stream=stream.name,
+            asset=stream.asset.name,
+            labels=streams.labels(slot),
             partition=partition,
             status="ready" if known["progress"] >= 1 else "warming",
             samples=int(known["samples"]),
             last_sample_at=rfc3339(int(streams.recency["time"][slot])),
+            target=known.get("target"),
+            prediction=known.get("prediction"),
+            normal=known.get("normal"),
             forgetting=known.get("forgetting"),
             sigma=known.get("sigma"),
             mae=known.get("mae"),
             rmse=known.get("rmse"),
             last_value_mae=known.get("naive_mae"),
-            features=[column_name(stream.columns, i) for i in range(width(stream.columns))],
-            waiting_for_labels=len(stream.questions),
+            features=list(filter(None, stream.features)),
+            delays=streams.delays(slot),
+            waiting_for_labels=len(stream.waiting),
             episodes=[
                 OpenEpisode(episode.id, kind, episode.severity, rfc3339(episode.started_at))
                 for kind, episode in stream.episodes.items()

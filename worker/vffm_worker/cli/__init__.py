@@ -8,7 +8,7 @@ from typing import Annotated, cast
 
 import typer
 
-from vffm_worker.cli import dead_letters, state
+from vffm_worker.cli import alerts, dead_letters, state
 from vffm_worker.cli.backtest import backtest
 from vffm_worker.cli.check import check
 from vffm_worker.cli.demo import demo
@@ -32,6 +32,7 @@ app.command()(send)
 app.command()(simulate)
 app.command()(backtest)
 app.command()(check)
+app.add_typer(alerts.app, name="alerts")
 app.add_typer(state.app, name="state")
 app.add_typer(dead_letters.app, name="dead-letters")
 

@@ -1,27 +1,40 @@
 """`vffm state`."""
 
 from pathlib import Path
+from time import time
 from typing import Annotated
 
 import typer
 
-from vffm_worker.cli.options import AsJson, Config, Yes, answer, confirm, stored_state
+from vffm_worker.cli.options import (
+    AsJson,
+    Config,
+    Labels,
+    Pattern,
+    Yes,
+    answer,
+    confirm,
+    counted,
+    duration,
+    selector_of,
+    stored_state,
+)
 from vffm_worker.errors import UsageError
 from vffm_worker.text import printable
 
 app = typer.Typer(help="Look after the stored models.", no_args_is_help=True)
 
-Pattern = Annotated[str, typer.Argument(help="Only streams with such a name, as in 'pump-*'.")]
-
 
 @app.command("list")
-def list_(pattern: Pattern = "*", as_json: AsJson = False, config: Config = None) -> None:
+def list_(
+    pattern: Pattern = None, label: Labels = None, as_json: AsJson = False, config: Config = None
+) -> None:
     """List the streams, as last committed."""
     from vffm_worker.admin.catalogue import listing
     from vffm_worker.cli.state_text import table
 
     with stored_state(config) as store:
-        found = listing(store, pattern)
+        found = listing(store, selector_of(pattern, label))
     answer(found if as_json else table(found))
 
 
@@ -38,7 +51,12 @@ def show(stream: str, as_json: AsJson = False, config: Config = None) -> None:
 
 @app.command("reset")
 def reset_(
-    stream: Annotated[str | None, typer.Argument(help="Workers may be running.")] = None,
+    pattern: Pattern = None,
+    label: Labels = None,
+    silent_for: Annotated[
+        str | None,
+        typer.Option(metavar="DURATION", help="Only streams with no sample for so long, as in 2h."),
+    ] = None,
     everything: Annotated[
         bool, typer.Option("--all", help="Every model. Stop the workers first.")
     ] = False,
@@ -49,19 +67,28 @@ def reset_(
     as_json: AsJson = False,
     config: Config = None,
 ) -> None:
-    """Delete a stream's model, so that it learns afresh."""
-    if (stream is not None) + everything + damaged != 1:
-        raise UsageError("give one of: a stream's name, --all, --damaged")
+    """Delete streams' models, so that they learn afresh. Workers may be running."""
+    chosen = pattern is not None or bool(label) or silent_for is not None
+    if chosen + everything + damaged != 1:
+        raise UsageError(
+            "give one of: streams (by pattern, --label or --silent-for), --all, --damaged"
+        )
     from vffm_worker.admin import catalogue, commands, reset
-    from vffm_worker.kafka.commands import Reset
+    from vffm_worker.pipeline.commands import Reset
 
+    selector = selector_of(pattern, label)
+    seconds = None if silent_for is None else duration("--silent-for", silent_for)
     with stored_state(config) as store:
         where = store.settings.topics.state
-        if stream is not None:
-            view = catalogue.find(store, stream)
-            confirm(f"Delete the model of {stream}, learned from {view.samples:,} samples", yes)
-            commands.carry_out(store, {view.partition: lambda: [Reset(stream)]})
-            count, text = 1, f"Deleted the model of {printable(stream)}."
+        if chosen:
+            found = catalogue.matching(
+                store, selector, lambda streams, each: Reset(each, seconds).select(streams, time())
+            )
+            count, text = found.total, f"No such stream has been silent for {silent_for}."
+            if count:
+                confirm(f"Delete {counted(count, 'model')}: {found}", yes)
+                commands.broadcast(store, Reset(found.selector, seconds), found.names)
+                text = printable(f"Deleted {counted(count, 'model')}: {found}.")
         elif everything:
             confirm(f"Delete every model in {where}", yes)
             count = reset.delete_all(store)
@@ -76,26 +103,27 @@ def reset_(
 @app.command()
 def export(
     file: Path,
-    pattern: Pattern = "*",
+    pattern: Pattern = None,
+    label: Labels = None,
     yes: Yes = False,
     as_json: AsJson = False,
     config: Config = None,
 ) -> None:
     """Write models to a file. Workers may be running."""
-    from vffm_worker.admin import catalogue
+    from vffm_worker.admin import transfer
     from vffm_worker.storage import archive
 
     if file.exists():
         confirm(f"Overwrite {file}", yes)
     with stored_state(config) as store:
-        count = archive.write(file, catalogue.snapshots(store, pattern))
+        count = archive.write(file, transfer.snapshots(store, selector_of(pattern, label)))
     answer({"exported": count} if as_json else f"Exported {count:,} models.")
 
 
 @app.command("import")
 def import_(file: Path, yes: Yes = False, as_json: AsJson = False, config: Config = None) -> None:
     """Store the models in an exported file. Workers may be running."""
-    from vffm_worker.admin import commands, importing
+    from vffm_worker.admin import commands, transfer
     from vffm_worker.admin.store import opened
     from vffm_worker.kafka import clients, topics
     from vffm_worker.settings import load_settings
@@ -106,10 +134,10 @@ def import_(file: Path, yes: Yes = False, as_json: AsJson = False, config: Confi
     admin = clients.connect(settings)
     topics.prepare(admin, settings)
     with opened(settings, admin) as store:
-        plan = importing.plan(store, archive)
+        plan = transfer.plan_import(store, archive)
         if plan.replaced:
             confirm(f"Replace {plan.replaced:,} stored models with those in {file}", yes)
-        commands.carry_out(store, plan.commands)
+        commands.carry_out(store, plan.commands, as_stored=False)
     count = len(archive.places)
     text = f"Imported {count:,} models; {plan.replaced:,} replaced stored ones."
     answer({"imported": count, "replaced": plan.replaced} if as_json else text)

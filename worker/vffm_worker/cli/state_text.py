@@ -40,6 +40,8 @@ def _cells(view: StreamView) -> dict[str, str]:
 def _cell(value: object) -> str:
     if isinstance(value, list):
         return ", ".join(map(_cell, value)) or "-"
+    if isinstance(value, dict):
+        return ", ".join(f"{name}={each}" for name, each in value.items()) or "-"
     if isinstance(value, OpenEpisode):
         return f"{value.kind} ({value.severity})"
     if isinstance(value, float):

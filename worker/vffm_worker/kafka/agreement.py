@@ -24,7 +24,7 @@ from vffm_worker.kafka.reading import Report, explained, extent, scan, state_rea
 from vffm_worker.pipeline import Policy
 from vffm_worker.settings import Settings
 from vffm_worker.storage import stored
-from vffm_worker.storage.recovery import ShapeChangedError
+from vffm_worker.storage.recovery import ShapeChangedError, stored_policy
 
 _CLAIM = b"claim/"
 _CLAIM_SECONDS = 60.0
@@ -51,12 +51,14 @@ class Agreement:
         spans = {place: extent(self._admin, place, "committed end") for place in places}
         with closing(state_reader(self._settings)) as reader, explained(self._settings):
             for place, span in sorted(spans.items(), key=lambda item: len(item[1])):
-                log = {}
+                log: dict[bytes, bytes] = {}
                 for record in scan(reader, place, span, self._report):
                     key, value = record.key() or b"", record.value()
-                    is_model = key.startswith((stored.STREAM, stored.JOURNAL))
-                    log[key] = b"" if is_model and value else value
-                if policy := _policy_of_models(log):
+                    if value is None:
+                        log.pop(key, None)
+                    else:
+                        log[key] = b"" if key.startswith((stored.STREAM, stored.JOURNAL)) else value
+                if policy := stored_policy(log):
                     if conflicts := self._settings.policy.conflicts(policy):
                         raise ShapeChangedError("; ".join(conflicts))
                     self.settle()
@@ -99,19 +101,12 @@ class Agreement:
             for record in scan(reader, place, extent(self._admin, place), self._report)
             if (key := record.key() or b"").startswith(_CLAIM) and record.timestamp()[1] > oldest
         }
-        return [policy for value in claims.values() if (policy := _read(value, Policy))]
+        return [policy for value in claims.values() if value and (policy := _policy_in(value))]
 
 
-def _policy_of_models(log: dict[bytes, bytes | None]) -> Policy | None:
-    has_models = any(value == b"" for value in log.values())
-    head = _read(log.get(stored.HEAD), stored.Head) if has_models else None
-    return _read(log.get(stored.numbered(stored.POLICY, head.policy)), Policy) if head else None
-
-
-def _read(value: bytes | None, kind: type[stored.T]) -> stored.T | None:
-    """None for a damaged record, which is left to the partition's owner to report."""
+def _policy_in(claim: bytes) -> Policy | None:
     try:
-        return stored.read(value, kind) if value else None
+        return stored.read(claim, Policy)
     except NewerFormatError:
         raise
     except SnapshotError:

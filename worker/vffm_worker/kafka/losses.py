@@ -15,7 +15,12 @@ _MORE_ROOM = (
 )
 _MESSAGES = {
     "streams_refused": f"new streams' samples became dead letters, for lack of room; {_MORE_ROOM}",
-    "streams_evicted": f"streams were deleted to make room for new ones; {_MORE_ROOM}",
+    "streams_evicted": f"dead streams were deleted to make room for new ones; {_MORE_ROOM}",
+    "columns_left_out": (
+        "samples were learned without a new feature or target, as their stream has 128 features "
+        f"or the worker is full; {_MORE_ROOM}"
+    ),
+    "no_target": "samples had none of the targets; compare input.target with `vffm check`",
     "labels_missed": "samples stopped waiting for their labels, because too many were waiting",
     "dead_letters": "input became dead letters; `vffm dead-letters list` shows why",
 }
@@ -29,7 +34,12 @@ class Losses:
 
     def add(self, outcome: Outcome) -> None:
         """Count what was committed."""
-        self._counts.update(streams_evicted=outcome.evicted, labels_missed=outcome.unanswered)
+        self._counts.update(
+            streams_evicted=outcome.evicted,
+            labels_missed=outcome.unanswered,
+            columns_left_out=outcome.left_out,
+            no_target=outcome.untargeted,
+        )
         for reject in outcome.rejects:
             full = reject.reason is Reason.TOO_MANY_STREAMS
             event = "streams_refused" if full else "dead_letters"

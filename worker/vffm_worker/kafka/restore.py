@@ -14,7 +14,7 @@ from vffm_model import SnapshotError
 
 from vffm_worker.kafka import offsets
 from vffm_worker.kafka.clients import cause, raise_if_lasting
-from vffm_worker.kafka.reading import Report, explained, read_log, state_reader
+from vffm_worker.kafka.reading import Report, explained, published_alerts, read_log, state_reader
 from vffm_worker.kafka.topics import Topology, repartition_needed
 from vffm_worker.monitoring import Monitor
 from vffm_worker.monitoring.logs import log
@@ -107,7 +107,8 @@ def restore(
         records = read_log(reader, admin, (topics.state, number), lambda part: report(0.8 * part))
         # Whoever commits an offset in the repartition topic writes a head with it.
         lost = group_forwarded >= 0 and stored.HEAD not in records
-        recovered = recover(records, settings.policy)
+        alerts = partial(published_alerts, settings, admin, lambda _: report(0.8))
+        recovered = recover(records, settings.policy, published=alerts)
         laid_out = recovered.position or _neighbour(reader, admin, settings, number, report)
     if laid_out and laid_out.partition_count != topology.partition_count:
         raise repartition_needed(

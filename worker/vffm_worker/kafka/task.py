@@ -6,7 +6,7 @@ processed, which changes the models.
 
 import logging
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -20,22 +20,21 @@ from vffm_worker.formats.rejects import BadSampleError, Reason, Reject, Skip
 from vffm_worker.formats.samples import Samples
 from vffm_worker.formats.wire import Decoder, Record
 from vffm_worker.kafka.batching import Source
-from vffm_worker.kafka.commands import Command
 from vffm_worker.kafka.dead_letters import Replay
 from vffm_worker.kafka.forwarding import (
     DEAD_LETTER,
     REPLAYED,
     SCATTERED,
-    Forwarded,
-    Parcel,
     Shipment,
     by_home,
+    open_parcel,
     split_by_key,
 )
 from vffm_worker.kafka.isolation import Isolation, Origin
 from vffm_worker.kafka.restore import Restored
 from vffm_worker.monitoring.logs import log
 from vffm_worker.pipeline import Outcome
+from vffm_worker.pipeline.commands import Command, CommandError
 from vffm_worker.storage import stored
 
 
@@ -161,24 +160,18 @@ class Task:
         data = record.value() or b""
         content: Packed | Replay | Command | None = None
         try:
-            if record.key() == DEAD_LETTER:
-                content = Replay.from_bytes(data)
-            else:
-                parcel = stored.read(data, Parcel).content
-                content = parcel.samples if isinstance(parcel, Forwarded) else parcel
+            content = Replay.from_bytes(data) if record.key() == DEAD_LETTER else open_parcel(data)
             error = self._verdict(record, forwarded=True)
         except NewerFormatError as newer:
-            message = f"a newer vffm shares this group ({newer}); upgrade this worker"
-            raise RunError(message) from None
+            raise _outdated(newer) from None
         except SnapshotError as damage:
             detail = f"unreadable record in the repartition topic: {damage}"
             error = BadSampleError(Reason.MALFORMED, detail)
         if not error:
             return content
         if isinstance(content, Packed):
-            samples, outcome = unpack([content]), Outcome(rejects=batch.rejects)
-            for row in range(len(samples)):
-                outcome.reject(samples, row, error)
+            samples = unpack([content])
+            self._reject(samples, range(len(samples)), error, Outcome(rejects=batch.rejects))
         elif isinstance(content, Replay):
             batch.replayed[content.origin] = content
             why = error.reason, error.detail
@@ -189,7 +182,7 @@ class Task:
         return None
 
     def _by_home(self, samples: Samples) -> dict[int, Samples]:
-        local = self.pipeline.streams.slot_of
+        local = self.pipeline.streams.assets.number_of
         return by_home(samples, self.number, local, self._position.partition_count)
 
     def _deliver(self, samples: Samples, work: Work, now: float, key: bytes | None = None) -> None:
@@ -206,21 +199,36 @@ class Task:
         for place, run in groupby(enumerate(_origins(samples)), key=lambda item: item[1]):
             rows, origin = [row for row, _ in run], Origin(*place)
             if reason := self.isolation.condemned.get(origin):
-                for row in rows:
-                    outcome.reject(samples, row, BadSampleError(Reason.UNPROCESSABLE, reason))
+                self._reject(samples, rows, BadSampleError(Reason.UNPROCESSABLE, reason), outcome)
             else:
                 self.learning = origin
                 self.pipeline.process(samples.take(np.array(rows)), outcome, now)
                 self.learning = None
 
     def _obey(self, command: Command, outcome: Outcome, now: float) -> None:
-        what = {"command": type(command).__name__.lower(), "stream": command.stream}
+        what = {"command": str(command), "partition": self.number}
         try:
-            command.apply(self.pipeline, self._journal, outcome, now)
-        except SnapshotError as error:
+            streams = command.apply(self.pipeline, outcome, now)
+        except NewerFormatError as error:
+            raise _outdated(error) from None
+        except CommandError as error:
             log(logging.ERROR, "command_refused", str(error), **what)
         else:
-            log(logging.INFO, "command_obeyed", "an operator changed a stream", **what)
+            log(
+                logging.INFO,
+                "command_obeyed",
+                "an operator gave a command",
+                **what,
+                streams=streams,
+            )
+
+    def _reject(
+        self, samples: Samples, rows: Iterable[int], error: BadSampleError, outcome: Outcome
+    ) -> None:
+        for row in rows:
+            outcome.reject(
+                samples.row(row), error, several=bool(self.pipeline.streams.policy.targets)
+            )
 
     def _verdict(self, record: Message, *, forwarded: bool) -> BadSampleError | None:
         reason = self.isolation.condemned.get(Origin(self.number, record.offset() or 0, forwarded))
@@ -245,6 +253,10 @@ def _decode_replays(replays: list[Replay], decoder: Decoder, batch: Batch) -> Sa
         else:
             parts.append(Samples.of([r.context.sample for r in run if r.context.sample]))
     return Samples.join(parts)
+
+
+def _outdated(error: NewerFormatError) -> RunError:
+    return RunError(f"a newer vffm shares this group ({error}); upgrade this worker")
 
 
 def _origins(samples: Samples) -> Iterator[tuple[int, int]]:

@@ -11,6 +11,7 @@ from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, Resourc
 from vffm_worker.errors import RunError
 from vffm_worker.kafka.clients import BATCH_BYTES, LARGEST_RECORD, TIMEOUT, cause
 from vffm_worker.settings import Settings, Topics
+from vffm_worker.storage.stored import largest_record
 
 _DAY_MS = 24 * 3600 * 1000
 _LEAST_RECORD_BYTES = 1_000_000
@@ -90,7 +91,7 @@ def verify(admin: AdminClient, settings: Settings) -> Topology:
     topics = settings.topics
     samples = describe_input(admin, topics)
     ids, limits, warnings = {topics.samples: samples.id}, {}, []
-    record_bytes = _LEAST_RECORD_BYTES
+    record_bytes = max(largest_record(settings.policy), _LEAST_RECORD_BYTES)
     replicas = min(max(_running_brokers(admin), samples.replicas), _REPLICAS)
     for role, wanted in CONFIGS.items():
         name = getattr(topics, role)

@@ -1,0 +1,49 @@
+"""Takes models out of the stored state for an export, and plans an import."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from vffm_worker.admin.commands import Commands
+from vffm_worker.admin.store import Store
+from vffm_worker.errors import RunError
+from vffm_worker.kafka.agreement import Agreement
+from vffm_worker.pipeline import Policy
+from vffm_worker.pipeline.commands import Import, Selector
+from vffm_worker.pipeline.state import Snapshot
+from vffm_worker.storage.archive import Archive
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    commands: Commands
+    replaced: int
+
+
+def snapshots(store: Store, selector: Selector) -> Iterator[tuple[Policy, Iterator[Snapshot]]]:
+    """Each partition's models, with the settings that they were learned under."""
+    seen: set[str] = set()  # An interrupted repartition leaves identical copies.
+    for number in store.numbers:
+        streams = store.load(number).partition.streams
+        slots = [slot for slot in streams.select(selector) if streams.at[slot].name not in seen]
+        seen.update(streams.at[slot].name for slot in slots)
+        yield streams.policy, map(streams.snapshot, slots)
+
+
+def plan_import(store: Store, archive: Archive) -> Plan:
+    """Which stream goes where, and how many stored models that replaces. Raises RunError."""
+    Agreement(store.settings, store.admin, len(store.numbers), lambda _: None).check_models()
+    arriving: dict[int, list[str]] = {}
+    for name, asset in archive.assets.items():
+        arriving.setdefault(store.home(asset), []).append(name)
+    replaced = 0
+    for number, names in arriving.items():
+        recovered = store.load(number, as_stored=False)
+        if recovered.position and recovered.position.partition_count != len(store.numbers):
+            raise RunError("`vffm state repartition` was interrupted; run it again first")
+        replaced += sum(name in recovered.partition.streams.slot_of for name in names)
+
+    def imports(names: list[str]) -> Iterator[Import]:
+        return map(Import, archive.snapshots(names))
+
+    return Plan({number: partial(imports, names) for number, names in arriving.items()}, replaced)
