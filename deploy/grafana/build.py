@@ -85,7 +85,10 @@ def fleet():
         lines(
             "Episodes that page",
             "Those that have lasted, on streams that are live and not muted.",
-            {"{{severity}}": total("vffm_pages", "severity")},
+            {
+                "{{severity}}": total("vffm_pages", "severity"),
+                "muted streams": total("vffm_muted_streams"),
+            },
         ).min(0),
         lines(
             "Alerts a minute",
@@ -349,11 +352,11 @@ def workers():
         ),
         lines(
             "Losses a minute",
-            "Should be zero. The runbook covers missed input, damaged state and evictions.",
+            "Should be zero. The runbook covers missed input, damaged state and a full worker.",
             {
                 "missed: {{cause}}": a_minute("vffm_missed_records_total", "cause"),
                 "damaged state records": a_minute("vffm_damaged_state_records_total"),
-                "evicted streams": a_minute("vffm_evicted_streams_total"),
+                "samples with a part left out": a_minute("vffm_left_out_samples_total"),
                 "labels that never came": a_minute("vffm_unanswered_samples_total"),
             },
             width=8,
@@ -365,6 +368,7 @@ def workers():
             {
                 "out of order": rate("vffm_out_of_order_samples_total"),
                 "forwarded": rate("vffm_forwarded_samples_total"),
+                "without a target": rate("vffm_untargeted_samples_total"),
                 "skipped: {{reason}}": rate("vffm_skipped_records_total", "reason"),
             },
             width=8,

@@ -118,7 +118,7 @@ tests:
       - {series: 'vffm_dead_letters_total{job="vffm",instance="a",reason="malformed"}', values: 4x40 5x30}
       - {series: 'vffm_missed_records_total{job="vffm",instance="a",cause="retention"}', values: 9x40 20x30}
       - {series: 'vffm_damaged_state_records_total{job="vffm",instance="a"}', values: 1x40 2x30}
-      - {series: 'vffm_evicted_streams_total{job="vffm",instance="a"}', values: 0 8x39 9x30}
+      - {series: 'vffm_left_out_samples_total{job="vffm",instance="a"}', values: 0 8x39 9x30}
     promql_expr_test:
       - &losses
         expr: *firing
@@ -131,6 +131,19 @@ tests:
       - {expr: *firing, eval_time: 30m, exp_samples: []}
       - {<<: *losses, eval_time: 45m}
       - {expr: *firing, eval_time: 70m, exp_samples: []}
+
+  - name: one worker refuses new streams, and another only replaces dead ones
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'vffm_dead_letters_total{job="vffm",instance="a",reason="too_many_streams"}', values: 0+5x5}
+      - {series: 'vffm_evicted_streams_total{job="vffm",instance="b"}', values: 0+5x5}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 5m
+        exp_samples:
+          - {labels: '{alertname="VffmDeadLetters",reason="too_many_streams"}', value: 1}
+          - {labels: '{alertname="VffmWorkerFull",instance="a"}', value: 1}
 
   - name: λ stays at its floor, dips, is left low by idle input, or is fixed
     interval: 1m

@@ -117,10 +117,14 @@ groups:
           runbook: docs/monitoring.md#vffmstatedamaged
 
       - alert: VffmWorkerFull
-        expr: increase(vffm_evicted_streams_total[15m]) > 0
+        expr: |
+          max by (job, instance) (
+            increase(vffm_dead_letters_total{reason="too_many_streams"}[15m]) > 0
+            or increase(vffm_left_out_samples_total[15m]) > 0
+          )
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} has no room, and evicts warming streams."
+          summary: "{{ $labels.instance }} has no room for new streams or features."
           runbook: docs/monitoring.md#vffmworkerfull
 
   # A model stands still between samples, so these rules count samples as well as minutes.

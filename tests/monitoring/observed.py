@@ -22,14 +22,14 @@ AWKWARD_NAMES = [
 ]
 
 
-def pump(names, steps, *, start=0, gain=4.0, lift=0.0):
-    """A sample of each stream for each step. Another `gain` is another regime."""
+def pump(names, steps, *, start=0, gain=4.0, lift=0.0, origin=START):
+    """A sample of each stream for each minute. Another `gain` is another regime."""
     rng = np.random.default_rng(start)
     return [
         (
             name,
             {
-                "timestamp": START + step,
+                "timestamp": origin + 60 * step,
                 "features": {"rpm": (rpm := rng.uniform(-1, 1))},
                 "target": 50 + lift + gain * rpm + rng.uniform(-0.1, 0.1),
             },

@@ -31,7 +31,9 @@ def test_panels_say_how_to_read_them_and_keep_to_one_application(board):
     for panel in board["panels"]:
         assert panel["description"].endswith(".")
         for target in panel["targets"]:
-            assert not re.search(r'\b(vffm|process)_(?!incident)\w++(?!\{job="\$job")', target["expr"])
+            assert not re.search(
+                r'\b(vffm|process)_(?!incident)\w++(?!\{job="\$job")', target["expr"]
+            )
 
 
 @each_dashboard

@@ -24,6 +24,14 @@ def test_a_streams_gauges_agree_with_its_published_predictions():
     targets = np.array([p["target"] for p in predictions])
     errors = np.abs(targets[ready] - [predictions[i]["prediction"] for i in ready])
     naive = np.abs(targets[ready] - np.roll(targets, 1)[ready])
+    for metric, field in [
+        ("target",) * 2,
+        ("prediction",) * 2,
+        ("prediction_lower", "lower"),
+        ("prediction_upper", "upper"),
+        ("normal",) * 2,
+    ]:
+        assert series.get((f"vffm_{metric}", "b")) == predictions[-1][field]
     assert series["vffm_forgetting_factor", "b"] == predictions[-1]["lambda"]
     assert series["vffm_residual_sigma", "b"] == predictions[-1]["sigma"]
     assert series["vffm_error_mae", "b"] == pytest.approx(errors.mean())
@@ -114,7 +122,7 @@ def test_every_report_of_the_loop_is_counted():
     monitor, pairs = observed.monitor, pump(["a"], 200) + pump(["a"], 3, start=7, lift=90)
     predictions, _ = published(observed.feed(pairs))
     reject = Reject(0, 0, None, b"{", Reason.MALFORMED, "broken")
-    outcome = Outcome(rejects=[reject] * 2, evicted=3, unanswered=4)
+    outcome = Outcome(rejects=[reject] * 2, evicted=3, unanswered=4, left_out=9, untargeted=10)
     monitor.committed(0, outcome, Counter({Skip.TOMBSTONE: 5}), 6)
     monitor.missed("retention", 7)
     monitor.lag(0, 8)
@@ -130,6 +138,8 @@ def test_every_report_of_the_loop_is_counted():
         ("vffm_dead_letters_total", "malformed"): 2,
         ("vffm_dead_letters_total", "too_large"): 0,
         ("vffm_evicted_streams_total",): 3,
+        ("vffm_left_out_samples_total",): 9,
+        ("vffm_untargeted_samples_total",): 10,
         ("vffm_unanswered_samples_total",): 4,
         ("vffm_skipped_records_total", "tombstone"): 5,
         ("vffm_forwarded_samples_total",): 6,

@@ -1,9 +1,8 @@
-"""A real Prometheus scrapes a real worker on real Kafka, through a regime change."""
+"""A real Prometheus scrapes a real worker on real Kafka, through a change and a fault."""
 
 import json
 import math
 import re
-import socket
 import subprocess
 import time
 from contextlib import closing, contextmanager, suppress
@@ -17,12 +16,21 @@ from deploy.grafana.build import dashboards
 from tests.integration.cluster import Application, wait_for
 from tests.monitoring.observed import AWKWARD_NAMES, pump
 from tests.monitoring.test_rules import DEPLOY
+from tests.paging.alertmanager import free_port, running
 from tests.tools import require
 
 JOBS = ("vffm", "vffm-second-scraper")
-CALM = pump(["pump", *AWKWARD_NAMES], 300)
-CHANGE = pump(["pump"], 500, start=300, gain=-4)
-SPIKE = pump(["pump"], 1, start=800, gain=-4, lift=90)
+"""The second is not told that the worker sends its pages itself."""
+_NO_DELIVERY = {"source_labels": ["__name__"], "regex": "vffm_alertmanager_.*", "action": "drop"}
+
+
+def stages():
+    """They end now, as only the present pages."""
+    origin = int(time.time()) - 800 * 60
+    yield pump(["pump", *AWKWARD_NAMES], 300, origin=origin)
+    change = pump(["pump"], 500, start=300, gain=-4, origin=origin)
+    yield change + pump(AWKWARD_NAMES[:1], 497, start=300, origin=origin)
+    yield pump(AWKWARD_NAMES[:1], 3, start=797, lift=90, origin=origin)
 
 
 class Prometheus:
@@ -58,9 +66,9 @@ def scraping(program, worker_port, folder):
         "rule_files": [str(DEPLOY / "prometheus" / "rules.yml")],
         "scrape_configs": [{"job_name": job, "static_configs": targets} for job in JOBS],
     }
+    config["scrape_configs"][1]["metric_relabel_configs"] = [_NO_DELIVERY]
     (folder / "prometheus.yml").write_text(json.dumps(config))
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     command = [program, "--config.file=prometheus.yml", "--storage.tsdb.path=data"]
     command.append(f"--web.listen-address=127.0.0.1:{port}")
     with (
@@ -80,16 +88,20 @@ def scraped(broker, tmp_path_factory):
         require("prometheus", "Debian's prometheus"),
         tmp_path_factory.mktemp("scraped"),
     )
-    with closing(Application(broker.address, folder, alerts__min_silence=3600)) as app:
-        port = app.start().wait_for_event("started")[0]["http_port"]
+    with (
+        running(folder / "alertmanager") as alertmanager,
+        closing(Application(broker.address, folder, alerts__min_silence=3600)) as app,
+    ):
+        worker = app.start(alertmanager__urls=alertmanager.url)
+        port = worker.wait_for_event("started")[0]["http_port"]
         with scraping(program, port, folder) as prometheus:
             prometheus.wait_for("vffm_ready == 1")
             sent = 0
-            for pairs in (CALM, CHANGE, SPIKE):
+            for pairs in stages():
                 app.send(pairs)
                 sent += len(pairs)
                 prometheus.wait_for(f"vffm_samples_total == {sent}")
-            prometheus.wait_for("count by (job) (vffm_lag_records offset 1s)")
+            prometheus.wait_for('vffm_page_reading{kind="outlier",stream!="pump"}')
             predictions = app.read("predictions", sent)
             yield prometheus, [each for each in predictions if each["stream"] == "pump"]
 
@@ -135,11 +147,23 @@ def test_prometheus_reads_back_every_name(scraped):
     assert set(scraped[0].api("label/stream/values")) == {"pump", *AWKWARD_NAMES}
 
 
+def test_a_lasting_fault_fires_a_rule_unless_the_worker_sends_the_page_itself(scraped):
+    prometheus, _ = scraped
+
+    def alerts():
+        return [a for a in prometheus.api("alerts")["alerts"] if a["labels"]["stream"] != "pump"]
+
+    [alert] = wait_for(alerts, "the rule")
+    expected = {"alertname": "VffmCriticalEpisode", "job": JOBS[1], "stream": AWKWARD_NAMES[0]}
+    assert alert["labels"].items() >= expected.items()
+    assert (alert["state"], float(alert["value"])) == ("firing", pytest.approx(140, abs=5))
+
+
 def test_the_rules_evaluate_and_none_fires_for_the_worker(scraped):
     prometheus, _ = scraped
     rules = [rule for group in prometheus.api("rules")["groups"] for rule in group["rules"]]
     for rule in rules:
         assert rule["health"] != "err"
-        if rule["type"] == "alerting" and rule["name"] != "VffmCriticalEpisode":
+        if rule["type"] == "alerting" and not rule["name"].endswith("Episode"):
             assert prometheus.now(rule["query"]) == [], rule["name"]
     assert rules

@@ -84,10 +84,10 @@ def test_a_storm_of_alerts_neither_passes_the_cap_nor_churns_series(crowded):
 def test_a_critical_episode_takes_the_place_of_a_warning(crowded):
     *quiet, loud = sorted(set(NAMES) - crowded.shown())[:3]
     partition = crowded.partitions[0]
+    timers = partition.streams.hearing.timers
     crowded.feed(pump(sorted(set(NAMES) - set(quiet)), 1, start=STEPS))
-    for name in quiet:
-        partition.streams.timers["quiet"][partition.streams.slot_of[name]] = 3600
-        partition.streams.timers["active"][partition.streams.slot_of[name]] = 7200
+    for slot in partition.streams.lookup(quiet):
+        timers["quiet"][slot], timers["active"][slot] = 3600, 7200
     partition.listen(1, float("inf"), outcome := Outcome(), 0)
     assert {(a.stream, a.severity) for a in crowded.commit(outcome).alerts} == {
         (name, "warning") for name in quiet

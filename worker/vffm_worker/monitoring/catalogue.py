@@ -86,6 +86,7 @@ PAGE = Metric(
 STREAMS = Metric(
     "vffm_streams", "gauge", "Streams on this worker.", {"status": ("warming", "ready")}
 )
+MUTED = Metric("vffm_muted_streams", "gauge", "Streams that a mute or a window covers now.")
 EXPORTED = Metric("vffm_exported_streams", "gauge", "Streams that have series of their own.")
 BY_FORGETTING = Metric(
     "vffm_streams_by_forgetting_factor",
@@ -155,7 +156,17 @@ UNANSWERED = Metric(
 EVICTED = Metric(
     "vffm_evicted_streams_total",
     "counter",
-    "Warming streams that gave way because the worker was full.",
+    "Dead or retired streams that were deleted to make room for new ones.",
+)
+LEFT_OUT = Metric(
+    "vffm_left_out_samples_total",
+    "counter",
+    "Samples that were learned without a new feature or target, for lack of room.",
+)
+UNTARGETED = Metric(
+    "vffm_untargeted_samples_total",
+    "counter",
+    "Samples of an asset that has had none of the targets yet.",
 )
 
 LAG = Metric("vffm_lag_records", "gauge", "Input that is not yet committed.", _PARTITION)

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from vffm_worker.formats.samples import Floats
-from vffm_worker.monitoring.liveness import Flags
+from vffm_worker.formats.samples import Flags, Floats
 
 _FEWEST, _SHARE, _PLENTY = 5, 0.02, 100
 """A crowd is this share of the worker's streams, within these bounds, or else all of them."""

@@ -17,10 +17,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vffm_worker.formats.records import Alert, rfc3339
-from vffm_worker.formats.samples import Ints
+from vffm_worker.formats.records import Alert
+from vffm_worker.formats.samples import Flags, Ints
 from vffm_worker.monitoring.catalogue import OPEN_EPISODES
-from vffm_worker.monitoring.liveness import Flags, Liveness
+from vffm_worker.monitoring.liveness import Liveness
 from vffm_worker.pipeline import Partition
 
 HOLD_SECONDS = 10.0
@@ -63,7 +63,7 @@ class Episodes:
         self._fired: dict[str, deque[Alerting]] = {
             severity: deque(maxlen=most) for severity in OPEN_EPISODES.labels["severity"]
         }
-        for alert in _open_alerts(partition):
+        for alert in partition.open_alerts():
             self.open[alert.stream, alert.kind] = OpenEpisode(alert)
             self.since[alert.kind, alert.severity][alert.stream] = now
         self._inherit(wall)
@@ -91,7 +91,7 @@ class Episodes:
             return []
         episodes, slots = self._with_slots()
         due = np.fromiter((episode.due for episode in episodes), bool, len(episodes))
-        muted = np.zeros(len(slots), bool)
+        muted = self._partition.muted(slots, wall)
         in_step = self._liveness.in_step(slots)
         live = in_step | self._liveness.recent(slots)
 
@@ -156,21 +156,3 @@ class Episodes:
         gauges = self._streams.bank.gauges(slots)
         unknown = np.zeros(len(slots))
         return gauges.get("findings", unknown) > 1, gauges.get("calm", unknown) == 0
-
-
-def _open_alerts(partition: Partition) -> Iterator[Alert]:
-    for stream in partition.streams.at.values():
-        for kind, episode in stream.episodes.items():
-            yield Alert(
-                id=episode.id,
-                episode=episode.id,
-                kind=kind,
-                state="firing",
-                severity=episode.severity,
-                stream=stream.name,
-                timestamp=None,
-                partition=0,
-                offset=0,
-                started_at=rfc3339(episode.started_at),
-                summary="",
-            )

@@ -46,7 +46,9 @@ _COLUMN_OF = {
 class Fleet:
     """A copy, made while the models stand still, so that the slow `text` needs no lock."""
 
-    def __init__(self, watches: Sequence[Watch], selection: Selection, now: float) -> None:
+    def __init__(
+        self, watches: Sequence[Watch], selection: Selection, now: float, wall: float
+    ) -> None:
         readings = [watch.read(now) for watch in watches]
         self._all = _join(
             readings, ("name", "rank", "progress", "lowest_forgetting", "error_ratio")
@@ -61,9 +63,11 @@ class Fleet:
         self._open = dict.fromkeys(catalogue.OPEN_EPISODES.known_series(), 0)
         self._chosen_open: list[Alert] = []
         self._bounds: dict[str, float] = {}
+        self._muted = 0
         parts = []
         for watch, reading in zip(watches, readings, strict=True):
             slot_of, parameters = watch.streams.slot_of, watch.streams.bank.parameters
+            self._muted += np.count_nonzero(watch.partition.muted(reading["slot"], wall))
             here = slot_of.keys() & chosen
             rows = np.flatnonzero(np.isin(reading["slot"], [slot_of[name] for name in here]))
             parts.append({column: values[rows] for column, values in reading.items()})
@@ -91,6 +95,7 @@ class Fleet:
         streams = self._all
         ready = streams["progress"] >= 1
         yield by_one_label(catalogue.STREAMS, [("warming", (~ready).sum()), ("ready", ready.sum())])
+        yield single(catalogue.MUTED, self._muted)
         yield single(catalogue.EXPORTED, len(self._chosen["name"]))
         yield census(catalogue.BY_FORGETTING, streams["lowest_forgetting"][ready])
         yield census(catalogue.BY_ERROR_RATIO, streams["error_ratio"][ready])

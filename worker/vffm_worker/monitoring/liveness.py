@@ -6,12 +6,9 @@ advance as fast as the wall clock, whereas those of history run far ahead of it.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from vffm_worker.formats.samples import NO_TIME, Floats, Ints
+from vffm_worker.formats.samples import NO_TIME, Flags, Floats, Ints
 from vffm_worker.pipeline.streams import Streams
-
-Flags = NDArray[np.bool_]
 
 _RECENT_SECONDS = 900.0
 _LOOK_SECONDS = 10.0

@@ -106,6 +106,8 @@ class Monitor:
             self._count(catalogue.SKIPPED, records, reason)
         self._count(catalogue.FORWARDED, forwarded)
         self._count(catalogue.EVICTED, outcome.evicted)
+        self._count(catalogue.LEFT_OUT, outcome.left_out)
+        self._count(catalogue.UNTARGETED, outcome.untargeted)
         self._count(catalogue.UNANSWERED, outcome.unanswered)
 
     def listened(self, seconds: float) -> None:
@@ -147,7 +149,8 @@ class Monitor:
         if not self.lock.acquire(timeout=LOCK_SECONDS):
             return worker
         try:
-            fleet = Fleet(list(self._watches.values()), self._selection, self._clock())
+            watches = list(self._watches.values())
+            fleet = Fleet(watches, self._selection, self._clock(), self._wall_clock())
             pages = list(self.pages)
         finally:
             self.lock.release()

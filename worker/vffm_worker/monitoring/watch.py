@@ -14,7 +14,7 @@ _NEGLIGIBLE = 1e-4
 
 class Watch:
     def __init__(self, partition: Partition, selection: Selection, now: float, wall: float) -> None:
-        self.streams = partition.streams
+        self.partition, self.streams = partition, partition.streams
         self.episodes = Episodes(partition, selection.guest_room, now, wall)
         self._dips = Dips()
         self._rank = selection.rank

@@ -1,0 +1,93 @@
+"""A worker's loop in small: streams report as time passes, and the monitor reviews each second."""
+
+from math import inf
+
+import numpy as np
+from vffm_worker.formats.samples import Sample, Samples
+from vffm_worker.monitoring import Monitor
+from vffm_worker.pipeline import Outcome, Partition, Policy
+from vffm_worker.settings import MetricsSettings
+
+from tests.monitoring.observed import Observed
+from tests.telemetry import START
+
+HISTORY = 1000
+"""Samples enough for an episode to be critical, also at one a second."""
+
+
+class Recorder:
+    """A pager that keeps what an Alertmanager would know."""
+
+    def __init__(self):
+        self.firing, self.ever, self.endings = {}, [], []
+
+    def fire(self, partition, page):
+        self.firing[key := (page.alert.stream, page.alert.kind, page.severity)] = page
+        self.ever.append(key)
+
+    def resolve(self, partition, page, ending):
+        self.firing.pop((page.alert.stream, page.alert.kind, page.severity), None)
+        self.endings.append(ending)
+
+    def release(self, partition):
+        pass
+
+    def collect(self):
+        return iter(())
+
+    def streams(self, severity=None):
+        return {stream for stream, _, has in self.firing if severity in (None, has)}
+
+
+class Live(Observed):
+    """Streams that read about 100 each `interval` seconds, and arrive `delay` seconds late."""
+
+    def __init__(self, names, interval=1, *, delay=0, labels=(), **settings):
+        self.names, self.interval, self.delay = list(names), interval, delay
+        self.now, self.pager, self.alerts = float(START), Recorder(), []
+        self.up_to_date = True
+        self._labels, self._settings = tuple(sorted(dict(labels).items())), settings
+        self._rng, self._offset = np.random.default_rng(0), 0
+        self.partitions = [Partition(Policy())]
+        self.restart()
+        self.send([self.now - delay - interval * ago for ago in range(HISTORY, 0, -1)], {})
+
+    def restart(self):
+        """Another worker takes the partition over."""
+        self.monitor = Monitor(MetricsSettings(**self._settings), self._clock, self._clock)
+        self.monitor.pages.pager = self.pager
+        self.monitor.running(0, self.partitions[0], 0)
+
+    def run(self, steps, levels=None):
+        """`levels` are by stream, and None is no sample."""
+        for _ in range(steps):
+            self.send([self.now - self.delay], levels or {})
+            self.wait(self.interval)
+
+    def send(self, times, levels):
+        rows = []
+        for time in times:
+            for name in self.names:
+                if (level := levels.get(name, 100)) is not None:
+                    self._offset += 1
+                    target = level + self._rng.uniform(-1, 1)
+                    place = name, 0, self._offset, int(time * 1e6)
+                    rows.append(Sample(*place, target, {}, labels=self._labels))
+        self.partitions[0].process(Samples.of(rows), outcome := Outcome(), self.now)
+        self.alerts += self.commit(outcome).alerts
+
+    def wait(self, seconds):
+        """After the first 15 seconds nothing more is decided, so the rest pass in one step."""
+        for step in [1] * min(seconds, 15) + [seconds - 15] * (seconds > 15):
+            self.now += step
+            if self.up_to_date:
+                self.monitor.listened(step)
+                self.partitions[0].listen(step, inf, outcome := Outcome(), self.now)
+                self.alerts += self.commit(outcome).alerts
+            self.monitor.review()
+
+    def alerted(self):
+        return {alert.stream for alert in self.alerts}
+
+    def _clock(self):
+        return self.now
