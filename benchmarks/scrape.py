@@ -4,6 +4,7 @@ import argparse
 import gzip
 from collections import Counter
 from dataclasses import replace
+from math import inf
 from statistics import median
 from time import process_time
 
@@ -25,6 +26,12 @@ class TimedLock:
     def __init__(self):
         self.held = []
 
+    def __enter__(self):
+        pass
+
+    def __exit__(self, *_):
+        pass
+
     def acquire(self, timeout):
         self._since = process_time()
         return True
@@ -45,7 +52,7 @@ def trained(names, number, rng):
             features=features,
             targets=features[:, 0] + rng.normal(0, 0.1, len(names)),
         )
-        partition.process(samples, outcome := Outcome())
+        partition.process(samples, outcome := Outcome(), START + step)
     return partition, outcome
 
 
@@ -70,23 +77,42 @@ def main():
     options = parser.parse_args()
 
     compile_kernel()
-    rng, monitor, outcomes = np.random.default_rng(0), Monitor(MetricsSettings()), []
+    now = START + 100
+    monitor = Monitor(MetricsSettings(), lambda: now, lambda: now)
+    rng, partitions, outcomes = np.random.default_rng(0), [], []
     for number in range(options.partitions):
         names = [f"plant-7/pump-{i}" for i in range(number, options.streams, options.partitions)]
         partition, outcome = trained(names, number, rng)
         monitor.running(number, partition, 0)
+        partitions.append(partition)
         outcomes.append(outcome)
 
     def commit():
         for number, outcome in enumerate(outcomes):
             monitor.committed(number, outcome, Counter(), 0)
 
+    def ten_seconds():
+        nonlocal now
+        for _ in range(10):
+            now += 1
+            monitor.listened(1)
+            monitor.review()
+
+    def measure():
+        show("deciding what pages, for 10 s", timed(ten_seconds))
+        monitor.lock = lock = TimedLock()
+        show("a scrape, with gzip", timed(lambda: gzip.compress(monitor.scrape(), compresslevel=1)))
+        show("of which the loop waits", lock.held)
+        lines = monitor.scrape().splitlines()
+        series = sum(not line.startswith(b"#") for line in lines)
+        print(f"{series:,} series, {len(list(monitor.pages)):,} pages")
+
     show(f"counting {options.streams:,} committed samples", timed(commit))
-    monitor.lock = lock = TimedLock()
-    show("a scrape, with gzip", timed(lambda: gzip.compress(monitor.scrape(), compresslevel=1)))
-    show("of which the loop waits", lock.held)
-    lines = monitor.scrape().splitlines()
-    print(f"{sum(not line.startswith(b'#') for line in lines):,} series")
+    measure()
+    print("With one partition's streams all silent:")
+    partitions[0].listen(3600, inf, outcome := Outcome(), now)
+    monitor.committed(0, outcome, Counter(), 0)
+    measure()
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import argparse
 import json
 import shutil
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
@@ -63,6 +64,7 @@ def main():
     program = shutil.which("alertmanager") or shutil.which("prometheus-alertmanager")
     if not program:
         sys.exit("Alertmanager is not installed: see https://prometheus.io/download/#alertmanager")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     route = {"receiver": "you", "group_by": ["..."], "group_wait": "1s", "group_interval": "5s"}
     with TemporaryDirectory() as folder, webhook(show) as url, suppress(KeyboardInterrupt):
         config = {"route": route, "receivers": [{"name": "you", "webhook_configs": [{"url": url}]}]}

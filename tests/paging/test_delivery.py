@@ -2,9 +2,14 @@
 
 import json
 import logging
+import os
+import select
 import socket
+import subprocess
+import sys
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 from threading import Thread
 
 import pytest
@@ -19,9 +24,11 @@ from vffm_worker.paging.client import Client, DeliveryError
 from vffm_worker.settings import MetricsSettings, Settings
 from vffm_worker.settings.monitoring import AlertmanagerSettings
 
-from tests.integration.cluster import wait_for
+from deploy.alertmanager import try_pages
+from tests.integration.cluster import PATIENCE, wait_for
 from tests.monitoring.observed import AWKWARD_NAMES, parse
-from tests.paging.alertmanager import running
+from tests.paging.alertmanager import free_port, running
+from tests.tools import require
 
 PASSWORD = "p@ss/wörd"
 PASSWORD_HASH = "$2b$04$abcdefghijklmnopqrstuugiIvxNfurrttS8dNu0oZnXtuxbYXg5y"
@@ -148,6 +155,21 @@ def test_a_restart_that_no_request_noticed_is_mended_by_the_repeat(alertmanager,
         alertmanager.kill()
         alertmanager.start()
         assert wait_for(alertmanager.firing, "the repeat")[0]["startsAt"] == first["startsAt"]
+
+
+def test_the_script_for_trying_pages_prints_one():
+    folder = Path(require("prometheus-alertmanager", "Debian's prometheus-alertmanager")).parent
+    command = [sys.executable, try_pages.__file__, "--port", str(free_port())]
+    environment = os.environ | {"PATH": str(folder)}
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as script:
+        try:
+            with delivering(script.stdout.readline().strip().partition("=")[2]) as (pager, _):
+                pager.fire(0, Page.of(ALERT))
+                assert select.select([script.stdout], [], [], PATIENCE)[0]
+                assert script.stdout.readline() == "CRITICAL pump/flow reads 500.\n"
+        finally:
+            script.terminate()
+    assert script.returncode == 0
 
 
 def test_tls_with_a_client_certificate_and_a_password(tmp_path):
