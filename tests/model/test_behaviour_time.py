@@ -72,4 +72,4 @@ def test_patience_is_ten_intervals_or_twice_the_longest_gap_once_the_cadence_is_
     patience = run(None, noise(200), times).patience
     assert np.isinf(patience[10])
     assert patience[99] == pytest.approx(600)
-    assert patience[100] == pytest.approx(7200)
+    assert patience[101] == pytest.approx(7200)

@@ -16,15 +16,16 @@ import numpy as np
 from vffm_model.batch import Batch
 from vffm_model.learner import exchange, migration
 from vffm_model.learner.hidden import hidden_weights
-from vffm_model.learner.reading import CAUSE, MAX_CAUSES, READING
-from vffm_model.learner.sections import Shape
+from vffm_model.learner.reading import CAUSE, MAX_CAUSES, READING, SEEN, Readings
+from vffm_model.learner.sections import DELAY, SEARCH, Shape
 from vffm_model.numerics.records import Floats, Ints, Records
 from vffm_model.parameters import MAX_FEATURES, Parameters
 from vffm_model.state import format1
 from vffm_model.state.sections import Items
 from vffm_model.state.store import Store
 
-EXPLAIN_BEYOND = 1.0  # bands: naming causes is slow, so it is done for large errors only
+_NONE_ASKED = np.empty(0, np.int64)
+_NAMED_WORTH = 100.0  # σ²: about a tenth of the squared errors in the model's memory
 
 
 class Learner:
@@ -35,25 +36,43 @@ class Learner:
         self.sections = self._shape.sections()
         self._weights = hidden_weights(parameters.seed, parameters.nodes, MAX_FEATURES)
         longest = max(self._shape.columns(MAX_FEATURES), MAX_FEATURES, self._shape.window)
-        self._scratch = np.zeros((7, longest + 1))
+        self._scratch = np.zeros((6, longest + 1))
+        self._recalled = np.zeros(MAX_FEATURES, SEARCH)
         self.retune(parameters)
 
     def retune(self, parameters: Parameters) -> None:
         """Go on with other parameters of the same shape."""
-        self._initial_samples = parameters.initial_samples
+        self._parameters = parameters
         self._settings = exchange.pack_settings(parameters, self._shape)
 
-    def step(self, store: Store, batch: Batch) -> tuple[Records, Records]:
-        """Predict and learn each row. Returns a `READING` and a row of `CAUSE`s for each."""
+    def read(self, store: Store, batch: Batch, asked_in: Ints | None = None) -> Readings:
+        """Predict and learn each row.
+
+        `asked_in` has -1 for each row, or an earlier row of the stream whose label this one brings.
+        """
         from vffm_model.learner import entry  # Numba is slow to import
 
-        readings = np.zeros(len(batch.slots), READING)
-        causes = np.empty((len(readings), MAX_CAUSES), CAUSE)
+        rows = len(batch.slots)
+        if len(batch.issued) or asked_in is not None:
+            late = np.zeros(rows, np.bool_) if asked_in is None else asked_in >= 0
+            if len(batch.issued):
+                late |= np.isfinite(batch.issued[:, 0]) | ~np.isnan(batch.issued[:, 3])
+            store.note_late(batch.slots[late & np.isfinite(batch.targets)])
+        readings = Readings(
+            np.zeros(rows, READING),
+            np.empty(batch.features.shape, SEEN),
+            np.empty((rows, MAX_CAUSES), CAUSE),
+        )
         entry.step_batch(
             store.memory(self.sections), self._settings, self._weights, self._scratch,
-            np.zeros(1, exchange.SAMPLE), batch, EXPLAIN_BEYOND, readings, causes,
+            self._recalled, np.zeros(1, exchange.SAMPLE), batch,
+            _NONE_ASKED if asked_in is None else asked_in, *readings,
         )  # fmt: skip
-        return readings, causes
+        return readings
+
+    def step(self, store: Store, batch: Batch) -> tuple[Records, Records]:
+        readings = self.read(store, batch)
+        return readings.samples, readings.causes
 
     def gauges(self, store: Store, slots: Ints) -> dict[str, Floats]:
         """See `Bank.gauges`."""
@@ -61,18 +80,30 @@ class Learner:
 
         gauges = np.empty(len(slots), exchange.GAUGES)
         entry.read_gauges(store.memory(self.sections), slots, gauges)
-        progress = np.minimum(gauges["samples"] / self._initial_samples, 1)
+        progress = np.minimum(gauges["samples"] / self._parameters.initial_samples, 1)
         return {name: gauges[name] for name in exchange.GAUGES.names or ()} | {"progress": progress}
 
     def delays(self, store: Store, slot: int) -> list[int]:
-        return [0] * store.width(slot)
+        """Each feature's weightiest delay, if it has proved itself."""
+        found = [0] * store.width(slot)
+        section = next(section for section in self.sections if section.item == DELAY)
+        for delay in np.sort(store.view(slot, section), order="worth"):
+            if (
+                delay["lag"]
+                and delay["worth"] > _NAMED_WORTH
+                and 0 <= delay["feature"] < len(found)
+            ):
+                found[int(delay["feature"])] = int(delay["lag"] + delay["lags_by_one"])
+        return found
 
     def clear_feature(self, store: Store, slot: int, index: int) -> None:
         from vffm_model.learner import entry
 
         memory = store.memory(self.sections)
-        entry.clear_feature(memory, self._settings, self._weights, self._scratch, slot, index)
+        entry.clear_feature(
+            memory, self._settings, self._weights, self._scratch, self._recalled, slot, index
+        )
 
     def from_format_1(self, old: format1.Model) -> dict[str, Items]:
         """The items of each section, by its name."""
-        return migration.from_format_1(old)
+        return migration.from_format_1(old, self._parameters)

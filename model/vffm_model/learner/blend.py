@@ -1,43 +1,56 @@
-"""Five nested models from one factor, weighted by their `losses` of late and their `lasting` ones.
+"""Five nested fits from one factor, each weighted by the error to expect of it at this sample.
 
 They are the last value, and the fits to the columns up to the history, the seasons, the features
-and the nodes. So inputs that only add noise are left out.
+with their delays, and the nodes. So inputs that only add noise are left out.
+
+A fit's past errors are its `losses` of late and its `lasting` ones. They say nothing of a sample
+unlike any learned, where its estimate has a standard deviation of σ √leverage. That is added to its
+loss. An estimate grows with √leverage at most, and its weight then falls much faster, so however
+strange the inputs are, the blend falls back on a fit that does not use them.
 """
 
 import math
 
 from vffm_model.learner.sections import NESTED_MODELS
-from vffm_model.numerics.compiler import Array, Record, average, compiled
-from vffm_model.numerics.records import TINY
+from vffm_model.learner.stream import Work
+from vffm_model.numerics import factor
+from vffm_model.numerics.compiler import Record, average, compiled
+from vffm_model.numerics.records import HUGE, TINY
+
+LAST_VALUE, HISTORY, SEASONS, LINEAR, WHOLE = range(NESTED_MODELS)
 
 LOSS_RATE = 0.01
 LASTING_RATE = 0.001  # remembers which was right about yesterday's rare event
 LASTING_SHARE = 0.5
-SQUARINGS = 5  # of the ratio of losses: a model 2% worse than the best gets half of its weight
+SQUARINGS = 5  # of the ratio of losses: a fit 2% worse than the best gets half of its weight
+ORDINARY_LEVERAGE = 25.0
 WORST_LOSS = 10.0  # outlier limits, so that one wild estimate is forgiven in time
 WANDERING = 1.25
-WITHOUT_FEATURES = 2
 
 
 @compiled
-def read_nested(settings: Record, steps: Array, n: int, sample: Record) -> None:
-    """`steps[i]` is the estimate of the model with i columns."""
-    ends = 0 * n, settings.first_season, settings.first_feature, n - settings.nodes, n
+def read_nested(settings: Record, work: Work, linear: int, n: int, sample: Record) -> None:
+    """`work.spare[i]` is the estimate of the fit to i columns, of which `linear` are no nodes."""
+    ends = 0 * n, settings.first_season, settings.first_feature, linear, n
+    leverage = 0.0
     for i in range(NESTED_MODELS):
-        sample.nested[i] = steps[ends[i]]
-    sample.full = steps[n]
+        leverage = min(leverage + factor.leverage(work.v, ends[max(i - 1, 0)], ends[i]), HUGE)
+        sample.nested[i], sample.leverages[i] = work.spare[ends[i]], leverage
+    sample.leverage = leverage
 
 
 @compiled
-def step(blend: Record, sample: Record, risk: float) -> float:
-    """`risk` adds to the whole model's loss, when its nodes would have to extrapolate far."""
-    best, total, shares = _least_loss(blend, risk), 0.0, 0.0
+def step(blend: Record, sample: Record, sigma: float) -> float:
+    best, total, shares = math.inf, 0.0, 0.0
     for i in range(NESTED_MODELS):
-        share = max(best / _loss(blend, i, risk), 0.01)
-        for _ in range(SQUARINGS):
-            share *= share
-        total += share * sample.nested[i]
-        shares += share
+        best = min(best, _expected_loss(blend, sample, i, sigma))
+    for i in range(NESTED_MODELS):
+        share = best / _expected_loss(blend, sample, i, sigma)
+        if share > 0.5:
+            for _ in range(SQUARINGS):
+                share *= share
+            total += share * sample.nested[i]
+            shares += share
     return total / shares
 
 
@@ -47,32 +60,38 @@ def score(blend: Record, sample: Record, learned: float) -> None:
     certainty = 1 / math.sqrt(1 + sample.doubt / sample.scale**2)
     for i in range(NESTED_MODELS):
         miss = abs(sample.target - sample.base - sample.nested[i])
-        loss = certainty * min(miss, WORST_LOSS * sample.limit)
+        loss = certainty * min(WORST_LOSS * sample.limit, miss)
         blend.losses[i] = average(blend.losses[i], loss, max(early, LOSS_RATE))
         blend.lasting[i] = average(blend.lasting[i], loss, max(early, LASTING_RATE))
 
 
 @compiled
+def linear_error(sample: Record) -> float:
+    """The error of the fit without nodes, in spreads."""
+    return float((sample.target - sample.base - sample.nested[LINEAR]) / sample.spread)
+
+
+@compiled
 def wanders(blend: Record) -> bool:
-    """Whether the last value is about as good as any model, as it is for a random walk."""
-    return _loss(blend, 0 * len(blend.losses), 0.0) < WANDERING * _least_loss(blend, 0.0)
+    """Whether the last value is about as good as any fit, as it is for a random walk."""
+    best = math.inf
+    for i in range(NESTED_MODELS):
+        best = min(best, _loss(blend, i))
+    return _loss(blend, LAST_VALUE * len(blend.losses)) < WANDERING * best
 
 
 @compiled
 def blind_error(blend: Record) -> float:
     """The usual error of predicting the target without its features."""
-    return float(blend.lasting[WITHOUT_FEATURES])
+    return float(blend.lasting[SEASONS])
 
 
 @compiled
-def _loss(blend: Record, i: int, risk: float) -> float:
-    loss = float(blend.losses[i] + LASTING_SHARE * blend.lasting[i] + TINY)
-    return loss + risk if i == NESTED_MODELS - 1 else loss
+def _loss(blend: Record, i: int) -> float:
+    return float(blend.losses[i] + LASTING_SHARE * blend.lasting[i] + TINY)
 
 
 @compiled
-def _least_loss(blend: Record, risk: float) -> float:
-    best = math.inf
-    for i in range(NESTED_MODELS):
-        best = min(best, _loss(blend, i, risk))
-    return best
+def _expected_loss(blend: Record, sample: Record, i: int, sigma: float) -> float:
+    excess = sample.leverages[i] - ORDINARY_LEVERAGE
+    return _loss(blend, i) + (sigma * math.sqrt(excess) if excess > 0 else 0.0)

@@ -3,32 +3,55 @@
 import math
 
 from vffm_model.batch import Batch
-from vffm_model.learner import inputs
+from vffm_model.learner import inputs, seasons
 from vffm_model.learner.sample import step_sample
-from vffm_model.learner.stream import head_at, stream_at, work_in
-from vffm_model.numerics.compiler import Array, clear, entry_point
+from vffm_model.learner.stream import head_at, slots_at, stream_at, work_in
+from vffm_model.numerics.compiler import Array, Record, compiled, entry_point
 from vffm_model.state.store import Memory
 
 
 @entry_point("learner")
 def step_batch(
-    memory: Memory, settings: Array, weights: Array, scratch: Array,
-    samples: Array, batch: Batch, explain_beyond: float, readings: Array, causes: Array,
+    memory: Memory, settings: Array, weights: Array, scratch: Array, recalled: Array,
+    samples: Array, batch: Batch, asked_in: Array, readings: Array, seen: Array, causes: Array,
 ) -> None:  # fmt: skip
-    work, sample, order, issued = work_in(weights, scratch), samples[0], batch.order, batch.issued
+    work, sample, order = work_in(weights, scratch, recalled), samples[0], batch.order
     for turn, row in enumerate(order):
         slot, reading = batch.slots[row], readings[row]
-        reading.late = len(issued) > 0 and math.isfinite(issued[row, 0])
-        if reading.late:
-            reading.prediction, reading.last_known = issued[row, 0], issued[row, 3]
-            reading.lower, reading.upper = issued[row, 1], issued[row, 2]
-        sample.target, sample.time = batch.targets[row], batch.times[row]
-        upcoming = batch.slots[order[min(turn + 1, len(order) - 1)]]
-        sample.upcoming = memory.addresses[upcoming] if upcoming != slot else 0
+        _note_issued(reading, batch.issued, asked_in, readings, row)
+        sample.target, sample.stamp = batch.targets[row], batch.times[row]
+        sample.utc_offset = batch.utc_offsets[row]
+        following = order[min(turn + 1, len(order) - 1)]
+        sample.upcoming = 0
+        upcoming = batch.slots[following]
+        if upcoming != slot:
+            sample.upcoming = memory.addresses[upcoming]
+            local_time = batch.times[following] + batch.utc_offsets[following]
+            seasons.fetch(slots_at(memory, upcoming), local_time)
         step_sample(
-            stream_at(memory, slot), settings[0], work, sample, batch.features[row],
-            batch.utc_offsets[row], explain_beyond, reading, causes[row],
+            stream_at(memory, slot, settings[0]), settings[0], work, sample, batch.features[row],
+            reading, seen[row], causes[row],
         )  # fmt: skip
+
+
+@compiled
+def _note_issued(
+    reading: Record, issued: Array, asked_in: Array, readings: Array, row: int
+) -> None:
+    """A label is late too if its sample was predicted while warming, and got no prediction."""
+    reading.prediction = reading.lower = reading.upper = reading.last_known = math.nan
+    if len(asked_in) and 0 <= asked_in[row] < row:
+        asked = readings[asked_in[row]]
+        reading.prediction, reading.last_known = asked.prediction, asked.last_known
+        reading.lower, reading.upper = asked.lower, asked.upper
+        reading.late = True
+    elif len(issued):
+        reading.late = math.isfinite(issued[row, 0]) or not math.isnan(issued[row, 3])
+        if math.isfinite(issued[row, 3]):
+            reading.last_known = issued[row, 3]
+        if math.isfinite(issued[row, 0]):
+            reading.prediction = issued[row, 0]
+            reading.lower, reading.upper = issued[row, 1], issued[row, 2]
 
 
 @entry_point("learner")
@@ -53,9 +76,9 @@ def read_gauges(memory: Memory, slots: Array, gauges: Array) -> None:
 
 @entry_point("learner")
 def clear_feature(
-    memory: Memory, settings: Array, weights: Array, scratch: Array, slot: int, j: int
-) -> None:
-    stream = stream_at(memory, slot)
-    clear(stream.features[j : j + 1])
-    if settings[0].scaling and len(stream.columns):
-        inputs.remove(stream, settings[0], work_in(weights, scratch), j)
+    memory: Memory, settings: Array, weights: Array, scratch: Array, recalled: Array,
+    slot: int, j: int,
+) -> None:  # fmt: skip
+    stream = stream_at(memory, slot, settings[0])
+    inputs.forget(stream, settings[0], work_in(weights, scratch, recalled), j)
+    stream.features[j].raw = 0.0

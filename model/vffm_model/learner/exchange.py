@@ -7,7 +7,7 @@ from vffm_model.numerics.records import NUMBER, Records, record
 from vffm_model.parameters import Parameters
 
 _NUMBERS = "initial_samples ridge ridge_band forgetting_min forgetting_max error_memory error_gain"
-_SIZES = "newborn_samples nodes first_season first_feature feature_columns"
+_SIZES = "newborn_samples first_season first_feature feature_columns"
 _SWITCHES = "scaling history seasons blend adaptive_gate paper_gate drift"
 
 SETTINGS = record(_NUMBERS, **dict.fromkeys(f"{_SIZES} {_SWITCHES}".split(), "<i8"))
@@ -19,10 +19,13 @@ GAUGES = record(
 SAMPLE = record(
     " ".join(
         (
-            "time target",
+            "target stamp utc_offset",  # as given
+            "time season_time",  # the time believed, and the same where the seasons are
+            "on_time",  # its timestamp is not doubted
             "base",  # the model predicts the step from this
             "full leverage",  # the whole model's step h β, and h R⁻¹ hᵀ
             "estimate",  # base, plus the blend of the nested models' steps
+            "unrounded rounded shown",  # the prediction off and on the grid; the one chosen
             "doubt unseen",  # variance that missing features and a gap in time add; the gap's part
             "floor scale",  # the least σ, and the σ expected now
             "spread",  # scale, widened for leverage and doubt
@@ -37,6 +40,7 @@ SAMPLE = record(
         )
     ),
     nested=(NUMBER, NESTED_MODELS),  # each nested model's step
+    leverages=(NUMBER, NESTED_MODELS),
     upcoming="<i8",  # the address of the next sample's stream, or 0 if that is this one
 )
 

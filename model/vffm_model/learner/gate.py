@@ -14,7 +14,7 @@ from vffm_model.learner import blend, freeze, noise, seasons
 from vffm_model.learner.stream import Stream
 from vffm_model.numerics import features
 from vffm_model.numerics.compiler import Array, Record, average, clip, compiled, median
-from vffm_model.numerics.records import HUGE, TINY
+from vffm_model.numerics.records import TINY
 
 HUBER = 1.0  # in spreads; low, because the aim is the median, which minimises absolute error
 CHANGE_PRESSURE = 7.0  # a burst of up to six samples is not learned
@@ -36,15 +36,6 @@ WANDERER_TRUST_NEEDED = 0.35  # a random walk has no level to return to
 def start(gate: Record) -> None:
     gate.trust[FIRST] = gate.trust[WILD_FIRST] = FIRST_TRUST
     gate.trust[LATER] = LATER_TRUST
-
-
-@compiled
-def shown(stream: Stream, settings: Record, sample: Record, was_frozen: bool) -> float:
-    """The prediction to publish: the estimate, unless the gate knows better."""
-    head = stream.head
-    if was_frozen and settings.adaptive_gate:
-        return float(head.history.raw)
-    return clip(sample.estimate + head.gate.bridge, -HUGE, HUGE)
 
 
 @compiled
@@ -81,7 +72,7 @@ def judge(stream: Stream, sample: Record, x: Array, ready: bool, learned: float)
 def _wait(head: Record, sample: Record, far: bool) -> None:
     """A frozen target teaches nothing and is no change, so the model is intact when it thaws."""
     sample.far, sample.held, sample.changed, sample.weight = False, far, False, 0.0
-    plausible = clip(sample.estimate, head.history.low, head.history.high)
+    plausible = clip(sample.estimate, head.bounds.low, head.bounds.high)
     sample.clean = plausible if far else sample.target
     head.gate.bridge = sample.target - sample.clean
 
@@ -98,7 +89,7 @@ def _is_explained(stream: Stream, x: Array) -> bool:
 @compiled
 def _is_astray(head: Record, sample: Record) -> bool:
     """The estimate has left the known range, and the target has not."""
-    low, high = head.history.low, head.history.high
+    low, high = head.bounds.low, head.bounds.high
     margin = max(head.gate.limit, RUNAWAY * (high - low))
     astray = not low - margin <= sample.estimate <= high + margin
     return bool(astray and low <= sample.target <= high)
@@ -128,7 +119,7 @@ def _hold(stream: Stream, sample: Record, ready: bool) -> None:
     before = gate.errors[0]
     gate.errors[2], gate.errors[1], gate.errors[0] = gate.errors[1], before, error
     wild = abs(error) > noise.WILD * math.sqrt(head.history.variance)
-    absurd = wild and not head.history.low <= sample.target <= head.history.high
+    absurd = wild and not head.bounds.low <= sample.target <= head.bounds.high
     kind = LATER if gate.length > 1 else WILD_FIRST if wild else FIRST
     gate.kind = kind
 

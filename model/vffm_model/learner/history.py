@@ -1,8 +1,7 @@
 """The target's recent past, as the gate let it through.
 
 `last`, `second` and `third` are its latest values, `fast` and `slow` their running means, and
-`error` the latest error. `raw` and `time` belong to the latest labelled sample, as it came.
-`low` and `high` are the range of targets, which shrinks slowly.
+`error` the latest error. `raw` is the latest target as it came.
 """
 
 import math
@@ -13,8 +12,6 @@ from vffm_model.numerics.records import TINY
 FAST_LEVEL_RATE = 0.2
 SLOW_LEVEL_RATE = 0.03
 LONG_RATE = 0.001
-RANGE_FADE = 3e-05
-RANGE_GROWTH = 4.0  # at one sample, so that one absurd value does not stretch it for long
 LAST_REACH = 6.0  # standard deviations
 
 
@@ -55,7 +52,7 @@ def start(past: Record, target: float, samples: float) -> None:
 
 @compiled
 def begin(past: Record, level: float, step: float) -> None:
-    past.origin = past.mean = past.raw = past.low = past.high = level
+    past.origin = past.mean = past.raw = level
     past.variance = past.step_variance = step**2
 
 
@@ -64,14 +61,6 @@ def restart(past: Record, level: float) -> None:
     """Go on as if the target had always been at this level."""
     past.last = past.second = past.third = past.fast = past.slow = level
     past.error = 0.0
-
-
-@compiled
-def extend_range(past: Record, sample: Record) -> None:
-    reach = RANGE_GROWTH * max(past.high - past.low, sample.limit)
-    value = clip(sample.target, past.low - reach, past.high + reach)
-    past.low = min(value, average(past.low, past.mean, RANGE_FADE))
-    past.high = max(value, average(past.high, past.mean, RANGE_FADE))
 
 
 @compiled

@@ -7,10 +7,10 @@ weights. With few nodes that learns far more than equal shares of everything.
 
 import math
 
-from vffm_model.learner import history, seasons
+from vffm_model.learner import delays, history, seasons
 from vffm_model.learner.stream import Stream, Work
 from vffm_model.numerics import factor, features
-from vffm_model.numerics.compiler import Array, Record, clip, compiled
+from vffm_model.numerics.compiler import Array, Record, clear, clip, compiled
 from vffm_model.numerics.records import TINY
 
 LEAD_GAIN = 1.3
@@ -20,7 +20,7 @@ GOLDEN = 0.618  # successive multiples, modulo 1, spread evenly
 
 
 @compiled
-def fill(stream: Stream, settings: Record, work: Work, x: Array, time: float) -> None:
+def fill(stream: Stream, settings: Record, work: Work, seen: Array, time: float) -> None:
     past, h = stream.head.history, work.h
     h[0] = 1.0
     if settings.history:
@@ -29,7 +29,7 @@ def fill(stream: Stream, settings: Record, work: Work, x: Array, time: float) ->
         seasons.fill(past, stream.visits, stream.slots, time, h[settings.first_season :])
     for j in range(len(stream.features)):
         feature, at = stream.features[j], settings.first_feature + settings.feature_columns * j
-        value, work.doubts[j] = features.believe(feature, x[j])
+        value = seen[j].value
         h[at] = value - feature.origin
         if settings.history:
             h[at + 1] = value - feature.last if feature.variance > 0 else 0.0
@@ -39,7 +39,7 @@ def fill(stream: Stream, settings: Record, work: Work, x: Array, time: float) ->
 
 @compiled
 def _fill_nodes(stream: Stream, settings: Record, work: Work, z: Array) -> None:
-    past, sums, nodes = stream.head.history, work.sums, settings.nodes
+    past, sums, nodes = stream.head.history, work.sums, len(stream.columns) - stream.first_node
     last = history.standardised_last(past) if settings.history else 0.0
     for k in range(nodes):
         sums[k] = 0.0
@@ -52,7 +52,7 @@ def _fill_nodes(stream: Stream, settings: Record, work: Work, z: Array) -> None:
         lead += 1
         if lead > leads:
             lead, bias = 0, bias + GOLDEN - math.floor(bias + GOLDEN)
-    h = work.h[len(stream.columns) - nodes :]
+    h = work.h[stream.first_node :]
     for k in range(nodes):
         h[k] = math.sqrt(1 + sums[k] ** 2)
     # A constant's nodes stay off. Weights fitted to their idle ripple would misfire when it moved.
@@ -65,21 +65,35 @@ def _fill_nodes(stream: Stream, settings: Record, work: Work, z: Array) -> None:
 @compiled
 def _leads(stream: Stream) -> int:
     """The features that lead nodes: those known at birth, so that a later one rewires nothing."""
-    return int(clip(stream.head.hidden.leads, 0.0, 1.0 * len(stream.features)))
+    return int(clip(stream.head.leads, 0.0, 1.0 * len(stream.features)))
 
 
 @compiled
-def remove(stream: Stream, settings: Record, work: Work, j: int) -> None:
-    """Take feature j's columns, and the nodes that it leads, out of the fit."""
-    n, leads = len(stream.columns), _leads(stream)
-    at = settings.first_feature + settings.feature_columns * j
+def forget(stream: Stream, settings: Record, work: Work, j: int) -> None:
+    """Go on as if feature j had never been seen: without its columns, nodes and delays."""
+    stream.features[j].restarts += 1
+    stream.features[j].row_step = 0.0
+    features.restart(stream.features[j])
+    clear(stream.searches[j : j + 1])
+    clear(stream.backlog[j : j + 1])
+    if not settings.scaling or not len(stream.columns):
+        return
+    at, leads = settings.first_feature + settings.feature_columns * j, _leads(stream)
     for column in range(at, at + settings.feature_columns):
-        factor.remove(stream.columns, stream.factor, column, work.row)
-        stream.columns[column].pull = 0.0
+        _remove(stream, work, column)
+    for place in range(len(stream.delays)):
+        if stream.delays[place].lag and stream.delays[place].feature == j:
+            delays.release(stream, work, place)
     if j < leads:
-        for column in range(n - settings.nodes + j, n, leads + 1):
-            factor.remove(stream.columns, stream.factor, column, work.row)
-            stream.columns[column].pull = 0.0
+        for node in range(j, len(stream.columns) - stream.first_node, leads + 1):
+            if not delays.has_taken(stream.delays, node):
+                _remove(stream, work, stream.first_node + node)
+
+
+@compiled
+def _remove(stream: Stream, work: Work, column: int) -> None:
+    factor.remove(stream.columns, stream.factor, column, work.row)
+    clear(stream.columns[column : column + 1])
 
 
 @compiled
@@ -88,8 +102,10 @@ def effect(stream: Stream, settings: Record, work: Work, j: int, move: float) ->
     at = settings.first_feature + settings.feature_columns * j
     total = move * (work.beta[at] + (work.beta[at + 1] if settings.history else 0.0))
     z = move / (math.sqrt(stream.features[j].variance) + TINY)
-    leads, first_node = _leads(stream), len(stream.columns) - settings.nodes
-    for k in range(settings.nodes):
+    leads, first_node = _leads(stream), stream.first_node
+    for k in range(len(stream.columns) - first_node):
+        if delays.has_taken(stream.delays, k):
+            continue
         gain = FEATURE_GAIN * work.weights[1 + j, k]
         if j < leads and k % (leads + 1) == j:
             gain += LEAD_GAIN
@@ -99,11 +115,11 @@ def effect(stream: Stream, settings: Record, work: Work, j: int, move: float) ->
 
 
 @compiled
-def doubt(stream: Stream, settings: Record, work: Work) -> float:
+def doubt(stream: Stream, settings: Record, work: Work, seen: Array) -> float:
     """The variance that missing and clipped features add to h β."""
     total, solved = 0.0, False
     for j in range(len(stream.features)):
-        now, before = work.doubts[j], stream.features[j].doubt
+        now, before = seen[j].doubt, stream.features[j].doubt
         if now > 0 or before > 0:
             if not solved:
                 factor.solve(stream.factor, len(stream.columns), work.beta)

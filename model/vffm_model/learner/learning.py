@@ -2,7 +2,7 @@
 
 import math
 
-from vffm_model.learner import drift, paper
+from vffm_model.learner import delays, drift, paper
 from vffm_model.learner.stream import Stream, Work
 from vffm_model.numerics import factor
 from vffm_model.numerics.compiler import Array, Record, clip, compiled
@@ -10,7 +10,6 @@ from vffm_model.numerics.records import TINY
 
 CHANGE_PHI = 0.06
 NODE_RIDGE = 0.2
-STEP_RIDGE = 10.0  # a feature's step seldom matters
 LEAST_NOISE = 0.0001  # of the target's usual step
 
 
@@ -62,7 +61,7 @@ def update(stream: Stream, settings: Record, work: Work, sample: Record) -> None
 @compiled
 def _fill_ridges(stream: Stream, settings: Record, sample: Record, ridges: Array) -> None:
     """δ in each column's own units, and less the less noise there is to overfit."""
-    n, first_node = len(stream.columns), len(stream.columns) - settings.nodes
+    n, first_node = len(stream.columns), stream.first_node
     if not settings.scaling:
         for i in range(n):
             ridges[i] = settings.ridge
@@ -77,8 +76,12 @@ def _fill_ridges(stream: Stream, settings: Record, sample: Record, ridges: Array
         feature, at = stream.features[j], settings.first_feature + settings.feature_columns * j
         ridges[at] = delta * feature.variance
         if settings.history:
-            ridges[at + 1] = (
-                delta * STEP_RIDGE * max(feature.step_variance, 0.001 * feature.variance)
-            )
+            ridges[at + 1] = delta * max(feature.step_variance, 0.001 * feature.variance)
     for i in range(first_node, n):
         ridges[i] = delta * NODE_RIDGE * noise_share
+    for place in range(len(stream.delays)):
+        if stream.delays[place].lag:
+            j = delays.feature_of(stream.delays[place], len(stream.features))
+            at = settings.first_feature + 2 * j
+            ridges[first_node + 2 * place] = ridges[at]
+            ridges[first_node + 2 * place + 1] = ridges[at + 1]

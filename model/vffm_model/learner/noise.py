@@ -3,8 +3,8 @@
 `fast`, `sigma` and `slow` are running means of the error's size. The scale mixes them, with weights
 `on_fast`, `on_sigma` and 1 that each stream learns. `band` and `tail` are logarithms of how much
 wider than a Gaussian's its 99th percentile is: `band` of all errors, and `tail` with far outliers
-discounted, so that those cannot hide each other. `crowd` is the rate of held samples, and `late` is
-the scale of errors in predictions whose labels came later. `slack` counts the samples since an
+discounted, so that those cannot hide each other. `crowd` is the rate of held samples.
+`slack` counts the samples since an
 error came anywhere near the tail.
 """
 
@@ -88,16 +88,8 @@ def _mixed(noise: Record) -> float:
 
 
 @compiled
-def scale(noise: Record, sample: Record) -> float:
-    late = 0.0 if math.isfinite(sample.target) else noise.late
-    return float(max(_mixed(noise), late, sample.floor))
-
-
-@compiled
-def extrapolation(noise: Record, leverage: float, memory: float) -> float:
-    """The error to fear from a leverage beyond the ordinary."""
-    excess = min(leverage, _leverage_cap(memory)) - LEAST_LEVERAGE_CAP
-    return float(noise.sigma * math.sqrt(max(excess, 0.0)))
+def scale(noise: Record, least: float) -> float:
+    return max(_mixed(noise), least)
 
 
 @compiled
@@ -142,7 +134,7 @@ def observe(
 @compiled
 def _follow_quantiles(noise: Record, sample: Record, bridged: bool, learned: float) -> None:
     """Each rises 99 times as far at a miss as it falls otherwise, so it rests at 1% of misses."""
-    rate = clip(QUANTILE_START / learned, QUANTILE_RATE, 0.25)
+    rate = quantile_rate(learned)
     tails = sample.miss / (Z99 * math.exp(noise.tail) * sample.spread)
     missed = 0.0 if tails <= 1 else 1.0 if tails <= OUTLIER_TAILS or bridged else FAR_SHARE
     noise.slack = noise.slack + (not sample.resting) if tails < SLACK_SHARE else 0
@@ -176,5 +168,5 @@ def unsettle(noise: Record, scatter: float, size: float) -> None:
 
 
 @compiled
-def note_late(noise: Record, miss: float, limit: float) -> None:
-    noise.late = average(max(noise.late, noise.sigma), MEAN_TO_SIGMA * min(miss, limit), SIGMA_RATE)
+def quantile_rate(count: float) -> float:
+    return clip(QUANTILE_START / count, QUANTILE_RATE, 0.25)

@@ -26,12 +26,12 @@ def fill(stream: Stream, work: Work, x: Array) -> None:
 
 @compiled
 def observe(feature: Record, value: float) -> None:
-    feature.last = _known(feature, value)
+    feature.raw = _known(feature, value)
 
 
 @compiled
 def _known(feature: Record, value: float) -> float:
-    return clip(value, -HUGE, HUGE) if math.isfinite(value) else float(feature.last)
+    return clip(value, -HUGE, HUGE) if math.isfinite(value) else float(feature.raw)
 
 
 @compiled

@@ -1,6 +1,8 @@
 """What the learner made of a sample before it learned it. Other parts see nothing else of it."""
 
-from vffm_model.numerics.records import record
+from typing import NamedTuple
+
+from vffm_model.numerics.records import Records, record
 
 READING = record(
     " ".join(
@@ -11,7 +13,8 @@ READING = record(
             "last_known",  # the last label that had come when the prediction was made
             "forgetting sigma",  # λ and σ̂ after the sample
             "patience out_of_order",  # see `Steps`
-            "time local_time",  # NO_TIME if the sample has none
+            "time local_time",  # as believed (see `clock`); NO_TIME if the sample has none
+            "interval",  # the usual seconds between labels; 0 until known
             "late",  # its label came after its prediction
             "learned",  # it has a target and the stream is past its first few: the next are set
             "scored",  # as `learned`, and the stream has finished warming
@@ -37,6 +40,21 @@ READING = record(
     )
 )
 
+SEEN = record("value doubt mean variance restarts")
+"""Of each feature of every sample: the value believed, and the variance of the truth around it; its
+running statistics, whose variance is 0 until it has moved; and how often it has been forgotten."""
+
 MAX_CAUSES = 3
 CAUSE = record("feature value unusual effect")
 """As `steps.Cause`."""
+
+
+class Readings(NamedTuple):
+    """Of a batch. Each array has a row for each sample."""
+
+    samples: Records
+    """A `READING`."""
+    features: Records
+    """A `SEEN` for each of the stream's features, and anything after those."""
+    causes: Records
+    """As many `CAUSE`s as the reading counts, and anything after those."""

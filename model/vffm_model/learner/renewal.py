@@ -6,10 +6,9 @@ usual step. A stream that is bursty by nature does this again and again, so the 
 was `dismissed` last time starts nothing.
 """
 
-from vffm_model.learner import gate, history, inputs, noise
+from vffm_model.learner import bounds, gate, history, inputs, noise
 from vffm_model.learner.sections import LEARNED_FROM, LEARNED_TO
 from vffm_model.learner.stream import Stream, Work
-from vffm_model.numerics import features
 from vffm_model.numerics.compiler import Record, array_at, average, clear, compiled
 from vffm_model.numerics.records import HUGE, NUMBER
 
@@ -45,8 +44,7 @@ def follow_features(stream: Stream, settings: Record, work: Work, sample: Record
         feature = stream.features[j]
         collapsed = _has_collapsed(feature.collapse, feature.move, feature.step_variance)
         if collapsed or (feature.absent >= GONE and feature.variance > 0):
-            features.restart(feature)
-            inputs.remove(stream, settings, work, j)
+            inputs.forget(stream, settings, work, j)
             # What was doubt about the feature is plain noise from now on.
             noise.unsettle(stream.head.noise, sample.spread, 0.0)
             renewed = True
@@ -63,10 +61,12 @@ def follow_target(stream: Stream, settings: Record, sample: Record) -> bool:
     clear(array_at(stream.head_address, LEARNED_TO, NUMBER)[LEARNED_FROM:])
     clear(stream.columns)
     clear(stream.factor)
+    clear(stream.delays)
     clear(stream.visits)
     clear(stream.slots)
     head.born, head.forgetting = head.samples - settings.newborn_samples - 1, 1.0
     history.begin(head.history, target, head.collapse.largest)
     noise.start(head.noise, head.collapse.largest)
     gate.start(head.gate)
+    bounds.start(head.bounds, target)
     return True

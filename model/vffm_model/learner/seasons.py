@@ -1,4 +1,4 @@
-"""Patterns of the clock: each minute of the hour, five minutes of the day, and hour of the week.
+"""Patterns of local time: each minute of the hour, five minutes of the day, and hour of the week.
 
 A slot keeps the target's usual `level` and `step` there, its mean `raw` value at the last visit,
 and the `peak` error of each of the last two. It learns once from each visit, as that ends. A
@@ -9,16 +9,22 @@ Slots are single precision, so levels are measured from the stream's origin.
 
 import math
 
-from vffm_model.learner.sections import CYCLES, DAY_SLOTS, HOUR_SLOTS, SEASON_COLUMNS, WEEK_SLOTS
-from vffm_model.numerics.compiler import Array, Record, average, clip, compiled, median
-from vffm_model.numerics.records import NO_TIME, TINY
+from vffm_model.learner.sections import (
+    CYCLES,
+    DAY_SLOTS,
+    HOUR_SLOTS,
+    SEASON_COLUMNS,
+    SINGLE_MAX,
+    WEEK_SLOTS,
+)
+from vffm_model.numerics.compiler import Array, Record, average, clip, compiled, median, prefetch
+from vffm_model.numerics.records import MAX_TIME, NO_TIME, TINY
 
 HOUR, DAY, WEEK = range(CYCLES)
 EARLY = 10.0  # seconds by which slots start early, so that jitter around a round time stays in one
 SEASON_RATE = 0.15
 FAMILIAR = 0.3  # of the error: how near a slot's last value a target must be to be a repeat
 STEP_SLACK = 0.25  # of a step that the day always brings, that its prediction may be off
-SINGLE_MAX = 1e37
 
 
 @compiled
@@ -36,6 +42,14 @@ def _known_index(slots: Array, cycle: int, time: float) -> int:
     """The day stands in for the week until that has come round."""
     index = slot_index(cycle, time)
     return slot_index(cycle - 1, time) if cycle == WEEK and not slots[index].visits else index
+
+
+@compiled
+def fetch(slots: Array, time: float) -> None:
+    """Start loading the slots that a sample of about this local time will need."""
+    if len(slots) and abs(time) < MAX_TIME:
+        for cycle in range(CYCLES):
+            prefetch(slots[slot_index(cycle, time) :].ctypes.data)
 
 
 @compiled
@@ -67,11 +81,11 @@ def _busier(past: Record, usual: float) -> float:
 @compiled
 def is_repeat(past: Record, visits: Array, slots: Array, sample: Record) -> bool:
     """Whether a target far from the estimate is what this time usually brings."""
-    if sample.time == NO_TIME:
+    if sample.season_time == NO_TIME:
         return False
     level, miss = sample.target - past.origin, abs(sample.target - sample.estimate)
     for cycle in range(len(visits)):
-        slot = slots[slot_index(cycle, sample.time)]
+        slot = slots[slot_index(cycle, sample.season_time)]
         as_last_time = slot.visits > 1 and abs(level - slot.raw) < FAMILIAR * miss
         if as_last_time and abs(level - slot.level) < (1 - FAMILIAR) * miss:
             return True
@@ -95,11 +109,11 @@ def recurring_error(visits: Array, slots: Array, time: float) -> float:
 
 @compiled
 def observe(past: Record, visits: Array, slots: Array, sample: Record) -> None:
-    if sample.time == NO_TIME:
+    if sample.season_time == NO_TIME:
         return
     level = sample.clean - past.origin
     for cycle in range(len(visits)):
-        visit, index = visits[cycle], slot_index(cycle, sample.time)
+        visit, index = visits[cycle], slot_index(cycle, sample.season_time)
         if visit.slot != index:
             if visit.count > 0 and 0 <= visit.slot < len(slots):
                 _close(visit, slots[int(visit.slot)])
@@ -112,7 +126,7 @@ def observe(past: Record, visits: Array, slots: Array, sample: Record) -> None:
         if sample.changed:  # the samples that were held before it were right after all
             visit.level = median(visit.level, visit.raw, level)
         visit.peak = max(visit.peak, abs(sample.target - sample.estimate))
-        slot = slots[_known_index(slots, cycle, sample.time)]
+        slot = slots[_known_index(slots, cycle, sample.season_time)]
         visit.lead = level - slot.level if slot.visits else 0.0
 
 

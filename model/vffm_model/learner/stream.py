@@ -10,16 +10,21 @@ from vffm_model.state.store import Memory
 
 
 class Stream(NamedTuple):
-    """The parts from `columns` on are empty in a newborn, and the seasons without times."""
+    """A section that the stream has no room for yet is empty: see `sections.Shape`."""
 
     head: Record
     features: Array
     window: Array
+    delays: Array
+    searches: Array
+    visits: Array
     columns: Array
     factor: Array
-    visits: Array
     slots: Array
+    backlog: Array
+    keys: Array
     head_address: int
+    first_node: int
 
 
 class Work(NamedTuple):
@@ -29,8 +34,8 @@ class Work(NamedTuple):
     row: Array  # a row on its way into the factor
     sums: Array  # each node's input
     beta: Array
-    doubts: Array  # each feature's variance around the value used
     spare: Array
+    recalled: Array  # the features' recent values at the row of a late label
 
 
 @inlined
@@ -39,22 +44,33 @@ def head_at(memory: Memory, slot: int) -> Record:
 
 
 @inlined
-def stream_at(memory: Memory, slot: int) -> Stream:
+def slots_at(memory: Memory, slot: int) -> Array:
+    return section(memory, slot, 8, sections.SLOT)
+
+
+@inlined
+def stream_at(memory: Memory, slot: int, settings: Record) -> Stream:
     heads = section(memory, slot, 0, sections.HEAD)
+    features = section(memory, slot, 1, sections.FEATURE)
     return Stream(
         heads[0],
-        section(memory, slot, 1, sections.FEATURE),
+        features,
         section(memory, slot, 2, NUMBER),
-        section(memory, slot, 3, sections.COLUMN),
-        section(memory, slot, 4, NUMBER),
+        section(memory, slot, 3, sections.DELAY),
+        section(memory, slot, 4, sections.SEARCH),
         section(memory, slot, 5, sections.VISIT),
-        section(memory, slot, 6, sections.SLOT),
+        section(memory, slot, 6, sections.COLUMN),
+        section(memory, slot, 7, NUMBER),
+        section(memory, slot, 8, sections.SLOT),
+        section(memory, slot, 9, sections.BACKLOG),
+        section(memory, slot, 10, NUMBER),
         heads.ctypes.data,
+        settings.first_feature + settings.feature_columns * len(features),
     )
 
 
 @inlined
-def work_in(weights: Array, scratch: Array) -> Work:
+def work_in(weights: Array, scratch: Array, recalled: Array) -> Work:
     return Work(
-        weights, scratch[0], scratch[1], scratch[2], scratch[3], scratch[4], scratch[5], scratch[6]
+        weights, scratch[0], scratch[1], scratch[2], scratch[3], scratch[4], scratch[5], recalled
     )

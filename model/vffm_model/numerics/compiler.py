@@ -90,6 +90,17 @@ def _prefetch(_: Any, address: Any) -> Any:
     return numba.void(numba.intp), generate
 
 
+def _move_bytes(_: Any, target: Any, source: Any, size: Any) -> Any:
+    """C's memmove, between two addresses."""
+
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> None:
+        to, origin = (builder.inttoptr(address, cgutils.voidptr_t) for address in arguments[:2])
+        cgutils.raw_memmove(builder, to, origin, arguments[2], 1)
+
+    return numba.void(numba.intp, numba.intp, numba.intp), generate
+
+
+move_bytes: Any = intrinsic(_move_bytes)
 array_at: Any = intrinsic(_array_at)
 prefetch: Any = intrinsic(_prefetch)
 

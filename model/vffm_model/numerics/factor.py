@@ -15,7 +15,7 @@ from vffm_model.numerics.compiler import Array, compiled, prefetch
 
 EMPTY = 1e-200  # a pivot that has seen nothing
 CACHE_LINE = 64  # bytes
-LINES_AHEAD = 4  # at each column, which adds up to about one stream
+LINES_AHEAD = 6  # at each column, which adds up to about one stream
 
 
 @compiled

@@ -12,7 +12,7 @@ import math
 from vffm_model.numerics.compiler import Record, average, clip, compiled, median
 from vffm_model.numerics.records import HUGE, TINY
 
-REACH = 12.0  # standard deviations at which a value is clipped
+REACH = 20.0  # standard deviations at which a value is clipped
 GLITCH = 100.0  # standard deviations beyond which it counts as missing
 NEW_RANGE = 4  # strays in a row that are no glitch
 JOLT = 4.0  # a step of this many times the usual size

@@ -45,6 +45,8 @@ class Section:
     timed: int = 0
     """...and this many with a time as well. Room is made before the batch that gets there, so
     the owner must count for itself and leave the section at zero until then."""
+    late: int = 0
+    """Likewise for labels that came late. Such a section does not count in `Store.nbytes`."""
     upgrades: Mapping[int, Callable[[bytes, int], bytes]] = field(default_factory=dict)
     """Each takes the bytes of the version that is its key, and the width, to the next version."""
     stored: bool = True
@@ -75,18 +77,18 @@ class Layout:
             place for section, place in self.places.items() if _is_single(section.item)
         ]
         waiting = [section for section in sections if section not in self.places]
-        self._waiting = [(section.labelled, section.timed) for section in waiting]
+        self._waiting = [(section.labelled, section.timed, section.late) for section in waiting]
 
     def view(self, block: Block, section: Section) -> Items:
         """The section's items, or none if it has no room yet."""
         return block[self.places.get(section, slice(0))].view(section.item)
 
-    def next_growth(self, labelled: int, timed: int) -> tuple[float, float]:
-        """The least counts of labelled and of timed samples that may bring another section."""
-        return (
-            min((count for count, _ in self._waiting if count > labelled), default=np.inf),
-            min((count for _, count in self._waiting if count > timed), default=np.inf),
-        )
+    def next_growth(self, counts: Sequence[int]) -> list[float]:
+        """The least count of labelled, timed and late samples that may bring another section."""
+        return [
+            min((due[kind] for due in self._waiting if due[kind] > count), default=np.inf)
+            for kind, count in enumerate(counts)
+        ]
 
     def is_finite(self, block: Block) -> bool:
         """Two finite single-precision numbers also read as a finite double."""

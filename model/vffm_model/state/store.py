@@ -1,7 +1,7 @@
 """The blocks of many streams, each known by a slot: a small number that is reused.
 
 The stored form of a stream is a header, a directory of its sections, and their bytes. Which
-sections have room follows from the header's two counts of samples, so it does not depend on
+sections have room follows from the header's counts of samples, so it does not depend on
 batching.
 """
 
@@ -19,8 +19,9 @@ from vffm_model.state.sections import Block, Directory, Items, Layout, Section, 
 
 MAGIC = b"SECTIONS"
 
-_HEADER = struct.Struct("<8sHHQQ")  # magic, width, directory's size, labelled and timed samples
+_HEADER = struct.Struct("<8sHH3Q")  # magic, width, directory's size, counts
 _MAX_SAMPLES = 2**53
+_Counts = tuple[int, int, int]  # labelled samples; of those, the timed and the late
 _FREE: Block = np.empty(0, np.uint8)
 
 
@@ -47,7 +48,8 @@ class Store:
         self._blocks: list[Block] = []
         self._free: list[int] = []
         self._addresses, self._layout_of, self.widths = np.zeros((3, 1), np.int64)
-        self._labelled, self._timed, self._next_labelled, self._next_timed = np.zeros((4, 1))
+        self._counts = np.zeros((3, 1))
+        self._next_growth = np.zeros((3, 1))
         self.nbytes = 0
         """The size of all streams, each counted as it will be when it has every section."""
 
@@ -60,13 +62,14 @@ class Store:
     ) -> int:
         """Start a stream, with these items in the named sections and zeros in the others."""
         _check_width(width)
-        number = self._layout_number(width, labelled, timed)
+        counts = labelled, timed, 0
+        number = self._layout_number(width, counts)
         layout = self._layouts[number]
         block = np.zeros(layout.size, np.uint8)
         for name, items in (contents or {}).items():
-            if self._named[name] in layout.places:
+            if len(items) and self._named[name] in layout.places:
                 layout.view(block, self._named[name])[:] = items
-        return self._adopt(block, number, labelled, timed)
+        return self._adopt(block, number, counts)
 
     def remove(self, slot: int) -> None:
         self.nbytes -= self._full_size(self.width(slot))
@@ -108,17 +111,16 @@ class Store:
 
     def make_room(self, slots: Ints, labelled: Flags, timed: Flags) -> None:
         """Count a batch's samples, and add the sections that they bring due."""
-        slots, timed = slots[labelled], timed[labelled]
-        np.add.at(self._labelled, slots, 1.0)
-        np.add.at(self._timed, slots[timed], 1.0)
-        due = self._labelled[slots] >= self._next_labelled[slots]
-        due |= self._timed[slots] >= self._next_timed[slots]
-        for slot in set(slots[due].tolist()):
-            self._lay_out(slot, self.width(slot))
+        self._count(0, slots[labelled])
+        self._count(1, slots[labelled & timed])
+
+    def note_late(self, slots: Ints) -> None:
+        """The same for a batch's late labels."""
+        self._count(2, slots)
 
     def dump(self, slot: int) -> bytes:
         layout = self._layout(slot)
-        header = _HEADER.pack(MAGIC, layout.width, len(layout.directory), *self._counts(slot))
+        header = _HEADER.pack(MAGIC, layout.width, len(layout.directory), *self._counts_of(slot))
         return b"".join((header, layout.directory, self._blocks[slot][: layout.stored_size].data))
 
     def load(self, data: bytes | memoryview) -> int:
@@ -126,11 +128,12 @@ class Store:
         data = memoryview(data)
         if len(data) < _HEADER.size:
             raise SnapshotError(f"a model cannot be {len(data)} bytes long")
-        _, width, size, labelled, timed = _HEADER.unpack_from(data)
-        if width > MAX_FEATURES or max(labelled, timed) >= _MAX_SAMPLES:
+        _, width, size, labelled, timed, late = _HEADER.unpack_from(data)
+        counts = labelled, timed, late
+        if width > MAX_FEATURES or max(counts) >= _MAX_SAMPLES:
             raise SnapshotError(f"a model cannot have {width} features and {labelled} samples")
         directory, body = data[_HEADER.size :][:size], data[_HEADER.size + size :]
-        number = self._layout_number(width, labelled, timed)
+        number = self._layout_number(width, counts)
         layout = self._layouts[number]
         block = np.zeros(layout.size, np.uint8)
         if bytes(directory) == layout.directory and len(body) == layout.stored_size:
@@ -139,7 +142,13 @@ class Store:
             self._read_sections(directory, body, layout, block)
         if not layout.is_finite(block):
             raise SnapshotError("the model holds a number that is not finite")
-        return self._adopt(block, number, labelled, timed)
+        return self._adopt(block, number, counts)
+
+    def _count(self, kind: int, slots: Ints) -> None:
+        counts = self._counts[kind]
+        np.add.at(counts, slots, 1.0)
+        for slot in set(slots[counts[slots] >= self._next_growth[kind][slots]].tolist()):
+            self._lay_out(slot, self.width(slot))
 
     def _read_sections(
         self, directory: memoryview, body: memoryview, layout: Layout, block: Block
@@ -174,7 +183,7 @@ class Store:
     def _lay_out(self, slot: int, width: int) -> None:
         """Move a stream to the layout that its counts and this width call for."""
         old = self._layout(slot)
-        number = self._layout_number(width, *self._counts(slot))
+        number = self._layout_number(width, self._counts_of(slot))
         layout = self._layouts[number]
         block = np.zeros(layout.size, np.uint8)
         for section, place in old.places.items():
@@ -186,41 +195,42 @@ class Store:
                 block[start : start + place.stop - place.start] = self._blocks[slot][place]
         self._place(slot, block, number)
 
-    def _adopt(self, block: Block, number: int, labelled: int, timed: int) -> int:
+    def _adopt(self, block: Block, number: int, counts: _Counts) -> int:
         if not self._free:
             if len(self._blocks) == len(self._addresses):
                 self._double()
             self._free.append(len(self._blocks))
             self._blocks.append(_FREE)
         slot = self._free.pop()
-        self._labelled[slot], self._timed[slot] = labelled, timed
+        self._counts[:, slot] = counts
         self._place(slot, block, number)
         self.nbytes += self._full_size(self.width(slot))
         return slot
 
     def _double(self) -> None:
         whole = np.array([self._addresses, self._layout_of, self.widths])
-        counts = np.array([self._labelled, self._timed, self._next_labelled, self._next_timed])
         self._addresses, self._layout_of, self.widths = np.hstack([whole, 0 * whole])
-        self._labelled, self._timed, self._next_labelled, self._next_timed = np.tile(counts, 2)
+        self._counts, self._next_growth = np.tile(self._counts, 2), np.tile(self._next_growth, 2)
 
     def _place(self, slot: int, block: Block, number: int) -> None:
         layout = self._layouts[number]
         self._blocks[slot], self._addresses[slot] = block, block.ctypes.data
         self._layout_of[slot], self.widths[slot] = number, layout.width
-        self._next_labelled[slot], self._next_timed[slot] = layout.next_growth(*self._counts(slot))
+        self._next_growth[:, slot] = layout.next_growth(self._counts_of(slot))
 
-    def _counts(self, slot: int) -> tuple[int, int]:
-        return int(self._labelled[slot]), int(self._timed[slot])
+    def _counts_of(self, slot: int) -> _Counts:
+        labelled, timed, late = map(int, self._counts[:, slot].tolist())
+        return labelled, timed, late
 
     def _layout(self, slot: int) -> Layout:
         if not 0 <= slot < len(self._blocks) or self._blocks[slot] is _FREE:
             raise ValueError(f"slot {slot} holds no stream")
         return self._layouts[self._layout_of.item(slot)]
 
-    def _layout_number(self, width: int, labelled: int, timed: int) -> int:
+    def _layout_number(self, width: int, counts: _Counts) -> int:
+        labelled, timed, late = counts
         present = tuple(
-            [labelled >= section.labelled and timed >= section.timed for section in self._sections]
+            [labelled >= s.labelled and timed >= s.timed and late >= s.late for s in self._sections]
         )
         if (width, present) not in self._numbers:
             self._numbers[width, present] = len(self._layouts)
@@ -229,7 +239,7 @@ class Store:
         return self._numbers[width, present]
 
     def _full_size(self, width: int) -> int:
-        return self._layouts[self._layout_number(width, _MAX_SAMPLES, _MAX_SAMPLES)].size
+        return self._layouts[self._layout_number(width, (_MAX_SAMPLES, _MAX_SAMPLES, 0))].size
 
 
 def _check_width(width: int) -> None:

@@ -1,0 +1,247 @@
+"""Dead time: features that act some rows later. The delays are found from the data.
+
+For each feature and lag, `sums` adds up the error times what was new in the feature at that lag,
+and `squares` the squares of those products. Their ratio is a t statistic that holds for any noise.
+At each review, the lag with the highest is taken up if chance cannot explain it.
+
+A delay in use takes the place of two hidden nodes, so it needs no further state or time. Its
+columns are the delayed value, measured from `origin`, and its step since the `last` label. `worth`
+is by how many σ² the fit's squared errors would grow without them. A delay that is not worth its
+place gives it back. `lag` is 0 where a place is free.
+"""
+
+import math
+
+import numpy as np
+
+from vffm_model.learner.sections import MAX_LAG, SINGLE_MAX
+from vffm_model.learner.stream import Stream, Work
+from vffm_model.numerics import factor
+from vffm_model.numerics.compiler import Array, Record, clear, clip, compiled
+from vffm_model.numerics.records import TINY
+
+REVIEW_EVERY = 32.0  # learned samples
+SEARCH_DECAY = 0.97  # at each review
+SIGNIFICANT = 20.0  # t²: chance gives as much at one lag in 100,000
+LARGEST_ERROR = 2.5  # spreads
+LARGEST_NEWS = 4.0  # usual steps
+PROBATION = 4.0  # reviews
+LEAST_WORTH = 10.0
+FORGET_POWER = 8.0  # a delay that explains a tenth of the errors leaves 40% of the past
+LEAST_KEPT = 0.02
+
+
+@compiled
+def columns_in_use(delays: Array) -> int:
+    """How many of the nodes' columns there are up to the last that a delay has taken."""
+    count = 0
+    for place in range(len(delays)):
+        if delays[place].lag:
+            count = 2 * place + 2
+    return count
+
+
+@compiled
+def has_taken(delays: Array, node: int) -> bool:
+    return bool(node // 2 < len(delays) and delays[node // 2].lag)
+
+
+@compiled
+def fill(stream: Stream, searches: Array, h: Array) -> None:
+    """`searches` has the recent values of the sample's row, or is empty if they are unknown."""
+    for place in range(len(stream.delays)):
+        delay, at = stream.delays[place], stream.first_node + 2 * place
+        if delay.lag:
+            value = _value(delay, searches)
+            h[at], h[at + 1] = value - delay.origin, value - delay.last
+
+
+@compiled
+def observe(stream: Stream, searches: Array, error: float) -> None:
+    """Note a labelled sample, whose `error` is in spreads."""
+    for delay in stream.delays:
+        if delay.lag:
+            delay.last = _value(delay, searches)
+    if not error or not len(searches):
+        return
+    stream.head.search.labels += 1
+    error = clip(error, -LARGEST_ERROR, LARGEST_ERROR)
+    for j in range(len(searches)):
+        feature, recent, search = stream.features[j], searches[j].recent, stream.searches[j]
+        if feature.row_step > 1 / SINGLE_MAX**2:
+            # What is new at a lag is what an AR(1) forecast from the row before it missed.
+            keep = _memory(feature)
+            rest = clip((1 - keep) * (feature.mean - feature.origin), -SINGLE_MAX, SINGLE_MAX)
+            gain, most = error / math.sqrt(feature.row_step), LARGEST_NEWS * abs(error)
+            _correlate(
+                search.sums,
+                search.squares,
+                recent,
+                keep,
+                rest,
+                gain,
+                most,
+                min(MAX_LAG, MAX_LAG * len(stream.delays)),
+            )
+
+
+@compiled
+def _correlate(
+    sums: Array,
+    squares: Array,
+    recent: Array,
+    keep: float,
+    rest: float,
+    gain: float,
+    most: float,
+    lags: int,
+) -> None:
+    """In single precision throughout, so that it is vectorised."""
+    keep_32, rest_32 = np.float32(keep), np.float32(rest)
+    gain_32, most_32 = np.float32(gain), np.float32(most)
+    one = np.uint64(1)
+    for k in range(np.uint64(lags)):
+        product = gain_32 * (recent[k + one] - keep_32 * recent[k + one + one] - rest_32)
+        product = product if product < most_32 else most_32
+        product = product if product > -most_32 else -most_32
+        sums[k] += product
+        squares[k] += product * product
+
+
+@compiled
+def review(stream: Stream, work: Work, searches: Array, sigma: float) -> None:
+    """Give up the delay that is worth least if that is too little, and take up the best new one."""
+    weakest, free = -1, -1
+    for place in range(len(stream.delays) - 1, -1, -1):
+        delay = stream.delays[place]
+        if not delay.lag:
+            free = place
+            continue
+        delay.age += 1
+        _appraise(stream, work, place, sigma)
+        if delay.age >= PROBATION and (weakest < 0 or delay.worth < stream.delays[weakest].worth):
+            weakest = place
+    if weakest >= 0 and stream.delays[weakest].worth < LEAST_WORTH:
+        release(stream, work, weakest)
+        free = weakest if free < 0 else min(free, weakest)
+    j, lag, strength = _strongest(stream)
+    if strength > SIGNIFICANT and len(searches):
+        if free < 0 and weakest >= 0 and strength > 2 * stream.delays[weakest].worth:
+            free = weakest
+        if free >= 0:
+            _take_up(stream, work, searches, free, j, lag, strength)
+    stream.head.search.labels *= SEARCH_DECAY
+    stream.head.search.rows *= SEARCH_DECAY
+    for search in stream.searches:
+        _fade(search, SEARCH_DECAY)
+
+
+@compiled
+def release(stream: Stream, work: Work, place: int) -> None:
+    """Leave the place's columns as if they had never been used."""
+    for column in range(stream.first_node + 2 * place, stream.first_node + 2 * place + 2):
+        factor.remove(stream.columns, stream.factor, column, work.row)
+        clear(stream.columns[column : column + 1])
+    clear(stream.delays[place : place + 1])
+
+
+@compiled
+def feature_of(delay: Record, width: int) -> int:
+    return int(clip(delay.feature, 0.0, width - 1.0))
+
+
+@compiled
+def _value(delay: Record, searches: Array) -> float:
+    if not len(searches):
+        return float(delay.last)
+    lag = int(clip(delay.lag, 0.0, 1.0 * MAX_LAG))
+    return 1.0 * float(searches[feature_of(delay, len(searches))].recent[lag])
+
+
+@compiled
+def _appraise(stream: Stream, work: Work, place: int, sigma: float) -> None:
+    """βᵀ C⁻¹ β, for its two weights and their block C of R⁻¹, in the fit without nodes."""
+    delay, at = stream.delays[place], stream.first_node + 2 * place
+    end = stream.first_node + columns_in_use(stream.delays)
+    on_value = _weight(stream, work, at, end, work.beta)
+    on_step = _weight(stream, work, at + 1, end, work.v)
+    value, step, shared = TINY, TINY, 0.0
+    for i in range(at, end):
+        value, step = value + work.beta[i] ** 2, step + work.v[i] ** 2
+        shared += work.beta[i] * work.v[i]
+    slope = shared / value
+    rest = (on_step - slope * on_value) ** 2 / max(step - slope * shared, 1e-12 * step)
+    delay.worth = min(SINGLE_MAX, (on_value**2 / value + rest) / sigma**2)
+    # With a label in each row, the two columns also span the next lag.
+    delay.lags_by_one = abs(on_step) > 2 * abs(on_value + on_step)
+
+
+@compiled
+def _weight(stream: Stream, work: Work, column: int, end: int, whitened: Array) -> float:
+    """A column's weight in the fit to `end` columns: the estimate for a row with a 1 there."""
+    clear(work.h[: len(stream.columns)])
+    work.h[column] = 1.0
+    factor.project(stream.columns, stream.factor, work.h, whitened, work.spare)
+    factor.whiten(stream.columns, whitened)
+    return float(work.spare[end])
+
+
+@compiled
+def _strongest(stream: Stream) -> tuple[int, int, float]:
+    """The feature, lag and t² of the best candidate that is not in use.
+
+    Where labels are rare, an error holds what was new in all the rows since the last label. So each
+    lag also counts those beyond it, fading with the feature's memory and the labels' spacing.
+    """
+    head, best, best_lag, strength = stream.head, 0, 0, 0.0
+    spacing = clip(1 - head.search.labels / (head.search.rows + TINY), 0.0, 1.0)
+    for j in range(len(stream.searches)):
+        sums, squares = stream.searches[j].sums, stream.searches[j].squares
+        fade, total, chance = spacing * _memory(stream.features[j]), 0.0, 0.0
+        for k in range(MAX_LAG - 1, -1, -1):
+            total, chance = sums[k] + fade * total, squares[k] + fade**2 * chance
+            if total**2 > strength * (chance + 1) and not _is_in_use(stream.delays, j, k + 1):
+                best, best_lag, strength = j, k + 1, total**2 / (chance + 1)
+    return best, best_lag, strength
+
+
+@compiled
+def _memory(feature: Record) -> float:
+    """The correlation of a feature's values from one row to the next."""
+    return clip(1 - feature.row_step / (2 * feature.variance + TINY**2), 0.0, 1.0)
+
+
+@compiled
+def _is_in_use(delays: Array, j: int, lag: int) -> bool:
+    used = False
+    for delay in delays:
+        used |= delay.feature == j and delay.lag == lag
+    return used
+
+
+@compiled
+def _take_up(
+    stream: Stream, work: Work, searches: Array, place: int, j: int, lag: int, strength: float
+) -> None:
+    head, feature, delay = stream.head, stream.features[j], stream.delays[place]
+    release(stream, work, place)
+    delay.feature, delay.lag, delay.origin = j, lag, feature.mean - feature.origin
+    delay.last = _value(delay, searches)
+    # The past was fitted without this input, and misleads by as much as the input explains.
+    explained = clip(strength / (head.search.labels + 1), 0.0, 1.0)
+    kept = max((1 - explained) ** FORGET_POWER, LEAST_KEPT)
+    factor.forget(stream.columns, kept)
+    head.memory = max(kept * head.memory, 1.0)
+    head.search.labels = head.search.rows = 0.0
+    for search in stream.searches:
+        _fade(search, 0.0)
+
+
+@compiled
+def _fade(search: Record, kept: float) -> None:
+    sums, squares = search.sums, search.squares
+    for k in range(MAX_LAG):
+        # Flushed to zero short of the denormals, which are slow.
+        alive = kept if squares[k] > 1e-20 else 0.0
+        sums[k] *= alive
+        squares[k] *= alive * alive
