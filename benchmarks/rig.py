@@ -31,9 +31,13 @@ def application(address, **settings):
             with closing(app):
                 yield app
         finally:
-            own = [name for name in app.admin.list_topics().topics if app.id in name]
-            for deletion in app.admin.delete_topics(own).values():
-                deletion.result()
+            delete_topics(app)
+
+
+def delete_topics(app):
+    own = [name for name in app.admin.list_topics().topics if app.id in name]
+    for deletion in app.admin.delete_topics(own).values():
+        deletion.result()
 
 
 @contextmanager

@@ -1,15 +1,25 @@
-"""What the state of 10,000 streams costs: bytes written, the topic's size, and a restore."""
+"""What state costs: the bytes that 10,000 streams write and keep, and a restore of 100,000."""
 
+import argparse
 import time
 from contextlib import closing
 from itertools import islice
 
+import numpy as np
 from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
+from vffm_worker.formats.samples import Samples
+from vffm_worker.kafka import clients, topics
+from vffm_worker.pipeline import Outcome
+from vffm_worker.storage.recovery import recover
 
 from benchmarks import load, rig, watch
+from tests.integration.cluster import wait_for
 
-STREAMS, RATE = 10_000, 40_000
+STREAMS, RATE = 10_000, 20_000
+RESTORED_STREAMS = 100_000
 _ROUNDS, _ROUND_SECONDS = 10, 30
+_HISTORY = 400
+"""Samples of each stream before the restore: enough for the journal to reach its lasting size."""
 
 
 class StateReader:
@@ -61,7 +71,7 @@ def feed(app, producer, records, follower):
     return size
 
 
-def main(app):
+def writing(app):
     worker = app.start()
     worker.wait_for_event("restored", rig.PARTITIONS)
     producer, records = load.producer(app.address), load.records(STREAMS)
@@ -81,15 +91,76 @@ def main(app):
             cells = f"{(written - before) / size:.2f} | {written / 1e6:,.0f} | {held / 1e6:,.0f}"
             print(f"| {samples:,} | {cells} |", flush=True)
     worker.stop()
-    successor = app.start()
-    successor.wait_for_event("assigned")
-    began = time.monotonic()
-    restored = successor.wait_for_event("restored", rig.PARTITIONS)
-    assert sum(event["streams"] for event in restored) == STREAMS
-    print(f"\nRestoring all {STREAMS:,} streams: {time.monotonic() - began:.1f} s")
+
+
+def grown_log(policy, streams):
+    """What the compacted topic holds of a partition once its streams have run for a while."""
+    recovered, log = recover({}, policy), {}
+    names, zeros = [f"pump-{number}" for number in range(streams)], np.zeros(streams, np.int64)
+    # Snapshots are paid for by the size of the input, so the samples need records of that size.
+    records = [next(load.records(1))[1]] * streams
+    for step, (features, targets) in enumerate(islice(load.rounds(streams), _HISTORY)):
+        samples = Samples(
+            streams=names,
+            partitions=zeros,
+            offsets=step * streams + np.arange(streams),
+            parts=zeros,
+            times=zeros + (load.START + 10 * step) * 10**6,
+            targets=targets,
+            layouts=[load.FEATURES],
+            layout_of=zeros,
+            features=features,
+            keys=[None] * streams,
+            values=records,
+        )
+        outcome, now = Outcome(), time.time()
+        recovered.partition.process(samples, outcome, now)
+        for key, value in recovered.journal.record(outcome.changes, None, now):
+            log.pop(key, None)
+            if value:
+                log[key] = value
+    return log
+
+
+def restoring(app):
+    """Each partition gets a copy of one log, which shortens the preparation and not the restore."""
+    settings = app.loaded_settings()
+    topics.prepare(app.admin, settings)
+    log, producer = (
+        grown_log(settings.policy, RESTORED_STREAMS // rig.PARTITIONS),
+        clients.producer(settings),
+    )
+    for number in range(rig.PARTITIONS):
+        for count, (key, value) in enumerate(log.items()):
+            producer.produce(app.topic("state"), value, key, number)
+            if count % 500 == 0:
+                producer.flush()
+    producer.flush()
+    stored = rig.PARTITIONS * sum(map(len, log.values()))
+    del log
+
+    launched, worker = time.monotonic(), app.start()
+    worker.wait_for_event("assigned")
+    began, before = time.monotonic(), watch.cpu_seconds([worker])
+    restored = wait_for(
+        lambda: len(events := worker.events("restored")) == rig.PARTITIONS and events, "it", 900
+    )
+    assert sum(event["streams"] for event in restored) == RESTORED_STREAMS
+    print(
+        f"Restoring {RESTORED_STREAMS:,} streams from {stored / 1e6:,.0f} MB: "
+        f"{time.monotonic() - began:.1f} s, {watch.cpu_seconds([worker]) - before:.1f} s of processor "
+        f"time, {worker.peak_megabytes():,.0f} MB at the peak. Starting and joining took "
+        f"{began - launched:.1f} s before that."
+    )
 
 
 if __name__ == "__main__":
+    parts = {"writing": writing, "restoring": restoring}
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.state", description=__doc__)
+    parser.add_argument("--only", choices=parts)
+    only = parser.parse_args().only
     print(watch.machine())
-    with rig.broker_address() as address, rig.application(address) as application:
-        main(application)
+    with rig.broker_address() as address:
+        for part in [parts[only]] if only else parts.values():
+            with rig.application(address) as application:
+                part(application)

@@ -24,7 +24,7 @@ from confluent_kafka import (
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 from typer.testing import CliRunner
 from vffm_worker import cli
-from vffm_worker.kafka import topics
+from vffm_worker.kafka import offsets, topics
 from vffm_worker.settings import load_settings
 
 VFFM = [sys.executable, "-m", "vffm_worker"]
@@ -275,6 +275,11 @@ class Application:
     def committed(self, topic):
         """The sum of the group's offsets, or 0 if the broker does not answer."""
         return self.group_offsets([TopicPartition(topic, n) for n in range(self.partitions)])
+
+    def end_of(self, role):
+        """The sum of a topic's end offsets."""
+        places = ((self.topic(role), number) for number in range(self.partitions))
+        return sum(offsets.find(self.admin, place, "end") for place in places)
 
     def group_offsets(self, places):
         with suppress(KafkaException):

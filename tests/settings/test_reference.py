@@ -23,9 +23,11 @@ def test_every_setting_is_on_some_page():
     assert missing == []
 
 
-def test_the_example_loads(tmp_path, monkeypatch):
+def test_the_examples_load(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Path("vffm.toml").write_text(re.search(r"```toml\n(.*?)```", PAGE, re.DOTALL)[1])
-    settings = load_settings(Path("vffm.toml"))
+    first, *others = re.findall(r"```toml\n(.*?)```", PAGE, re.DOTALL)
+    for example in [*others, first]:
+        Path("vffm.toml").write_text(example)
+        settings = load_settings(Path("vffm.toml"))
     assert settings.topics.alerts == "plant-7.alerts"
     assert settings.policy.rule_for("pump-3").min_duration == 120
