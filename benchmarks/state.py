@@ -146,11 +146,11 @@ def restoring(app):
         lambda: len(events := worker.events("restored")) == rig.PARTITIONS and events, "it", 900
     )
     assert sum(event["streams"] for event in restored) == RESTORED_STREAMS
+    wall, cpu = time.monotonic() - began, watch.cpu_seconds([worker]) - before
     print(
-        f"Restoring {RESTORED_STREAMS:,} streams from {stored / 1e6:,.0f} MB: "
-        f"{time.monotonic() - began:.1f} s, {watch.cpu_seconds([worker]) - before:.1f} s of processor "
-        f"time, {worker.peak_megabytes():,.0f} MB at the peak. Starting and joining took "
-        f"{began - launched:.1f} s before that."
+        f"Restoring {RESTORED_STREAMS:,} streams from {stored / 1e6:,.0f} MB: {wall:.1f} s, "
+        f"{cpu:.1f} s of processor time, {worker.peak_megabytes():,.0f} MB at the peak. "
+        f"Starting and joining took {began - launched:.1f} s before that."
     )
 
 

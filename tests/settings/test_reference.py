@@ -30,4 +30,4 @@ def test_the_examples_load(tmp_path, monkeypatch):
         Path("vffm.toml").write_text(example)
         settings = load_settings(Path("vffm.toml"))
     assert settings.topics.alerts == "plant-7.alerts"
-    assert settings.policy.rule_for("pump-3").min_duration == 120
+    assert settings.policy.overrides[0][1].min_duration == 120

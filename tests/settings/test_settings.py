@@ -3,6 +3,8 @@ import os
 import pytest
 from vffm_model import AlertRule, Parameters
 from vffm_worker.errors import UsageError
+from vffm_worker.pipeline import Partition
+from vffm_worker.pipeline.state import Recency
 from vffm_worker.settings import load_settings
 
 
@@ -54,8 +56,10 @@ def test_the_first_matching_override_applies_over_the_general_controls(load):
         streams = "*"
         sensitivity = 0.5
     """).policy
-    assert policy.rule_for("Pump-1") == AlertRule(sensitivity=2, direction="above")
-    assert policy.rule_for("fan") == AlertRule(sensitivity=0.5)
+    streams = Partition(policy).streams
+    pump, fan = (streams.add(streams.add_asset(n, ()), None, Recency()) for n in ("Pump-1", "fan"))
+    assert streams.rule(pump) == AlertRule(sensitivity=2, direction="above")
+    assert streams.rule(fan) == AlertRule(sensitivity=0.5)
 
 
 @pytest.mark.parametrize(
