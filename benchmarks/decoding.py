@@ -1,23 +1,30 @@
-"""CPU time to decode a sample, from `confluent_kafka.Message` to `Samples`, in each format.
+"""What it costs to turn a `confluent_kafka.Message` into `Samples`.
 
-python -m benchmarks.decoding
+First for a usual sample in each format. Then for the costliest records that are known, at the limit
+on a record's size and at a tenth of it; it fails if one of them passes a cap on time or memory.
 """
 
+import argparse
 import gc
 import random
 import time
+import tracemalloc
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 from confluent_kafka import Message
+from vffm_worker.formats import limits
 from vffm_worker.formats.wire import Decoder, InputSettings
 
+from benchmarks.speed.figures import Table, updated
 from tests.formats.wire import producers
 from tests.formats.wire.records import SECONDS, batch, record
 from tests.formats.wire.schema_registry import AVRO_ID, SchemaRegistry
 
 RECORDS = 5000
 ROUNDS = 10
+MOST_SECONDS, MOST_MEGABYTES = 4, 200
 NAMES = ("rpm", "flow", "inlet", "outlet", "heat", "volts", "amps", "wear")
 _rng = random.Random(0)
 
@@ -49,11 +56,8 @@ def _otlp(encoding: str) -> Callable[[int], bytes]:
 def _cases(registry: SchemaRegistry) -> Iterator[tuple[str, dict[str, Any], Callable[[int], Any]]]:
     yield "vffm, RFC 3339 times", {}, _native
     yield "vffm, Unix times", {}, lambda i: _native(i, timestamp=SECONDS * 1000 + i)
-    yield "vffm, arrays", {}, lambda i: _native(i, features=[*_numbers().values()])
-    yield "vffm, shuffled names", {}, lambda i: _native(i, features=_shuffled(_numbers()))
     yield "vffm, 1% bad records", {}, lambda i: _native(i) if i % 100 else b'{"target": "'
     yield "vffm, 5 layouts", {}, lambda i: _native(i, features=_numbers(f"m{i % 5}_"))
-    yield "vffm, with ids", {}, lambda i: _native(i, id=f"job-{i}")
 
     def row(i: int) -> dict[str, Any]:
         return {"ts": (SECONDS + i) * 1000, "kw": 41.7, **_numbers()}
@@ -85,8 +89,7 @@ def _microseconds(decoder: Decoder, records: list[Message]) -> float:
     return (time.process_time() - began) / len(samples) * 1e6
 
 
-def main() -> None:
-    gc.set_threshold(200_000)  # as the worker does
+def _usual() -> Table:
     with SchemaRegistry() as registry:
         cases = {}
         for name, settings, value in _cases(registry):
@@ -95,8 +98,79 @@ def main() -> None:
             cases[name] = Decoder(InputSettings(**settings), 1), records
         # Other load only ever adds time, so the cases take turns and the best turn counts.
         rounds = [[_microseconds(*case) for case in cases.values()] for _ in range(ROUNDS)]
-    for name, times in zip(cases, zip(*rounds, strict=True), strict=True):
-        print(f"{name:24}{min(times):6.1f} µs a sample")
+    best = (f"{min(times):.1f}" for times in zip(*rounds, strict=True))
+    return Table(("format", "µs for each sample"), list(zip(cases, best, strict=True)))
+
+
+def _costly(size: int) -> Iterator[tuple[str, dict[str, Any], Any]]:
+    """Records of a little under `size` bytes."""
+
+    def filling(part: Callable[[int], str], separator: str = ",") -> str:
+        return separator.join(map(part, range(int(0.9 * size) // (len(part(99_999)) + 1))))
+
+    json, lines = {"format": "json", "target": "y"}, {"format": "influx", "target": "y"}
+    named = json | {"stream": "s"}
+    yield "A stream for each row", named, "[" + filling(lambda i: f'{{"s":{i},"y":1.0000}}') + "]"
+    yield "A fault in each row", json, "[" + filling(lambda i: '{"y":"1,500000000"}') + "]"
+    wave = ",".join(["null"] * 9000)
+    yield "Long paths", json, "[" + filling(lambda i: f'{{"y":1,"{i:0240}":[{wave}]}}') + "]"
+    rows = ",".join(['{"v":1}'] * (size // 25))
+    long_form = json | {"each": "r", "tag": "t", "value": "v"}
+    yield "A long name for every row", long_form, f'{{"t":"{"é" * (size // 4)}","r":[{rows}]}}'
+    yield "A series for each line", lines, filling(lambda i: f"m,host={i} y=1 1772442", "\n")
+    yield "A shape for each line", lines, filling(lambda i: f"m y=1,field{i}=1 1772442", "\n")
+    yield "A line of many fields", lines, "m y=1," + filling(lambda i: f'f{i}="a"') + " 1"
+    tags = {f"t{i}": "v" for i in range(size // 20)}
+    yield "Many tags", {"format": "telegraf", "target": "y"}, producers.telegraf(tags=tags, y=1)
+
+    otlp = {"format": "otlp_proto"}
+    points = [{"attributes": producers.attributes({"n": str(i)})} for i in range(size // 70)]
+    shared = producers.resource(
+        producers.gauge("g", *points), labels={f"r{i}": "v" for i in range(50)}
+    )
+    yield "Many attributes for every point", otlp, producers.otlp("otlp_proto", shared)
+    buckets = {"count": 1, "sum": 1, "positive": {"bucketCounts": [1] * limits.BUCKETS}}
+    metric = producers.histogram("h", *[buckets] * (size // 600), kind="exponentialHistogram")
+    yield (
+        "Histograms of many buckets",
+        otlp,
+        producers.otlp("otlp_proto", producers.resource(metric)),
+    )
+    few = producers.resource(producers.gauge("g", *points[: size // 80]))
+    yield "An attribute for each point", {"format": "otlp_json"}, producers.otlp("otlp_json", few)
+
+
+def _seconds(settings: dict[str, Any], value: Any) -> float:
+    decoder, records = Decoder(InputSettings(**settings), 1), batch([value])
+    assert len(records[0].value() or b"") <= limits.RECORD_BYTES
+    began = time.process_time()
+    decoder.decode(records, 0)
+    return time.process_time() - began
+
+
+def _costliest() -> Table:
+    rows = []
+    pairs = zip(_costly(limits.RECORD_BYTES // 10), _costly(limits.RECORD_BYTES), strict=True)
+    for (name, settings, tenth), (_, _, whole) in pairs:
+        small, large = _seconds(settings, tenth), _seconds(settings, whole)
+        tracemalloc.start()
+        _seconds(settings, whole)
+        megabytes = tracemalloc.get_traced_memory()[1] / 1e6
+        tracemalloc.stop()
+        assert large < MOST_SECONDS and megabytes < MOST_MEGABYTES, (name, large, megabytes)
+        rows.append((name, f"{1000 * small:.0f}", f"{1000 * large:.0f}", f"{megabytes:.0f}"))
+    return Table(("record", "ms at 100 KB", "ms at 1 MB", "MB of memory at 1 MB"), rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.decoding", description=__doc__)
+    parser.add_argument("--update", type=Path, metavar="PAGE", help="refresh this page's tables")
+    page = parser.parse_args().update
+    gc.set_threshold(200_000)  # as the worker does
+    tables = [_usual(), _costliest()]
+    print(*tables, sep="\n\n")
+    if page:
+        page.write_text(updated(page.read_text(encoding="utf-8"), tables), encoding="utf-8")
 
 
 if __name__ == "__main__":

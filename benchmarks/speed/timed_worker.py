@@ -4,6 +4,7 @@ import inspect
 import json
 import signal
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from vffm_worker.pipeline import Partition
 from vffm_worker.pipeline.outcome import Predicted
 from vffm_worker.storage.journal import Journal
 
-_REST, _THREADS = "the rest", "librdkafka"
+_REST, _THREADS = "the rest", "other threads"
 STEPS = {
     "poll": [(Assignment, "poll")],
     "decode": [(Decoder, "decode")],
@@ -42,6 +43,8 @@ class Clock:
         is_lazy = inspect.isgeneratorfunction(function)
 
         def timing(*arguments, **options):
+            if threading.current_thread() is not threading.main_thread():
+                return function(*arguments, **options)
             outer = self._turn_to(step)
             try:
                 result = function(*arguments, **options)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 from pathlib import Path
 from typing import get_args
 
@@ -15,6 +16,7 @@ from vffm_worker.settings import load_settings
 from tests.formats.wire import producers as p
 from tests.formats.wire.records import SECONDS, batch
 from tests.telemetry import published
+from tests.tools import require
 
 DOC = (Path(__file__).parents[3] / "docs" / "inputs.md").read_text(encoding="utf-8")
 RECIPES = {
@@ -51,19 +53,57 @@ def test_a_recipe_gives_what_it_says(title, registry, tmp_path, monkeypatch):
     shown = re.split(r"\n(?! )", recipe["records"])
     records = batch((on_the_wire(each, settings.input.format, registry) for each in shown), None)
     given, step = [], Bank.step
-    monkeypatch.setattr(Bank, "step", lambda *inputs: given.append(inputs[2:5]) or step(*inputs))
+
+    def noting(bank, slots, *inputs, **more):
+        given.append((slots, *inputs[:3]))
+        return step(bank, slots, *inputs, **more)
+
+    monkeypatch.setattr(Bank, "step", noting)
 
     decoded = Decoder(settings.input, 6).decode(records, 0)
     partition, outcome = Partition(settings.policy), Outcome()
     partition.process(decoded.samples, outcome)
 
     assert decoded.rejects == outcome.rejects == []
-    [stream] = partition.streams.at.values()
+    slot, features, target, time = (column[-1] for column in given[-1])
+    stream = partition.streams.at[slot]
     assert published(outcome)[0][-1]["stream"] == stream.name == recipe["stream"]
-    features, target, time = (column[-1] for column in given[-1])
     assert (target, time) == (float(recipe["target"]), SECONDS)
-    named = (f"{name}={value:g}" for name, value in zip(stream.columns, features, strict=True))
+    named = (f"{name}={value:g}" for name, value in zip(stream.features, features, strict=True))
     assert " ".join(named) == (recipe["features"] or "")
+
+
+def test_the_recording_rules_give_each_minutes_percentile_and_ratio(tmp_path):
+    """`shop` has 100 requests in each scrape, 2 of them errors; `blog` has never had an error."""
+    buckets = {"0.25": 90, "0.5": 98, "1": 100, "+Inf": 100}
+    steps = {
+        **{
+            f'http_request_duration_seconds_bucket{{job="shop",le="{le}"}}': n
+            for le, n in buckets.items()
+        },
+        'http_requests_total{job="shop",code="200"}': 98,
+        'http_requests_total{job="shop",code="503"}': 2,
+        'http_requests_total{job="blog",code="200"}': 5,
+    }
+    expected = {
+        "job:http_request_duration_seconds:p99": {"shop": 750},
+        "job:http_errors:ratio": {"shop": 20, "blog": 0},
+    }
+    checks = [
+        {
+            "expr": f"round(1000 * {name})",
+            "eval_time": "3m",
+            "exp_samples": [{"labels": f'{{job="{job}"}}', "value": v} for job, v in jobs.items()],
+        }
+        for name, jobs in expected.items()
+    ]
+    series = [{"series": name, "values": f"0+{step}x20"} for name, step in steps.items()]
+    case = {"interval": "15s", "input_series": series, "promql_expr_test": checks}
+    (tmp_path / "rules.yml").write_text(re.search(r"```yaml\n(.*?)```", DOC, re.DOTALL)[1])
+    (tmp_path / "test.yml").write_text(json.dumps({"rule_files": ["rules.yml"], "tests": [case]}))
+    command = [require("promtool", "Prometheus"), "test", "rules", "test.yml"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout + run.stderr
 
 
 def test_every_format_and_setting_is_in_a_table():

@@ -16,7 +16,10 @@ NOT_QUICK = (msgspec.DecodeError, ValueError, RecursionError)
 
 _decode = msgspec.json.Decoder().decode
 _decode_with_infinities = msgspec.json.Decoder(float_hook=float).decode
-_decode_with_decimals = msgspec.json.Decoder(float_hook=Decimal).decode
+_LONGEST_DECIMAL = 200
+_decode_with_decimals = msgspec.json.Decoder(
+    float_hook=lambda text: Decimal(text) if len(text) <= _LONGEST_DECIMAL else float(text)
+).decode
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.?)*+"?', re.DOTALL)
 _STEP = np.zeros(256, np.int8)
 _STEP[list(b"[{")], _STEP[list(b"]}")] = 1, -1

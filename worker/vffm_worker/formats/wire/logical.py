@@ -18,10 +18,11 @@ _CONNECT, _DEBEZIUM = "org.apache.kafka.connect.data.", "io.debezium.time."
 DECIMAL = f"{_CONNECT}Decimal"
 VARIABLE_DECIMAL = "io.debezium.data.VariableScaleDecimal"
 
-DAY, _MILLI, _MICRO, _NANO = (86_400_000_000, 1), (1000, 1), (1, 1), (1, 1000)
+_LONGEST_TIME = 64
+_DAY, _MILLI, _MICRO, _NANO = (86_400_000_000, 1), (1000, 1), (1, 1), (1, 1000)
 TIMES: dict[str, tuple[tuple[int, int], Any]] = {
     # Avro's logical types
-    "date": (DAY, "local or UTC"),
+    "date": (_DAY, "local or UTC"),
     "time-millis": (_MILLI, "time of day"),
     "time-micros": (_MICRO, "time of day"),
     "timestamp-millis": (_MILLI, "instant"),
@@ -30,12 +31,12 @@ TIMES: dict[str, tuple[tuple[int, int], Any]] = {
     "local-timestamp-millis": (_MILLI, "local"),
     "local-timestamp-micros": (_MICRO, "local"),
     "local-timestamp-nanos": (_NANO, "local"),
-    f"{_CONNECT}Date": (DAY, "local or UTC"),
+    f"{_CONNECT}Date": (_DAY, "local or UTC"),
     f"{_CONNECT}Time": (_MILLI, "time of day"),
     f"{_CONNECT}Timestamp": (_MILLI, "instant"),
     # Debezium writes a column that has no zone as if its clock were UTC's.
-    f"{_DEBEZIUM}Date": (DAY, "local or UTC"),
-    f"{_DEBEZIUM}IsoDate": (DAY, "local or UTC"),
+    f"{_DEBEZIUM}Date": (_DAY, "local or UTC"),
+    f"{_DEBEZIUM}IsoDate": (_DAY, "local or UTC"),
     f"{_DEBEZIUM}Timestamp": (_MILLI, "local or UTC"),
     f"{_DEBEZIUM}MicroTimestamp": (_MICRO, "local or UTC"),
     f"{_DEBEZIUM}NanoTimestamp": (_NANO, "local or UTC"),
@@ -76,7 +77,8 @@ def container(
 
 
 def _moment(tick: tuple[int, int], kind: Any, given: Any) -> Any:
-    return Moment(given, tick, kind) if type(given) in (int, str) else given
+    is_time = type(given) is int or (type(given) is str and len(given) <= _LONGEST_TIME)
+    return Moment(given, tick, kind) if is_time else given
 
 
 def _variable_decimal(given: Any) -> Any:

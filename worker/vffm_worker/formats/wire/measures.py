@@ -27,8 +27,9 @@ class Measures:
 
     def has_target(self, row: Row) -> bool:
         roles = self._roles
-        if any(measured(row, name) is not ABSENT for name in roles.named_targets):
-            return True
+        for name in roles.named_targets:
+            if measured(row, name) is not ABSENT:
+                return True
         if not roles.has_patterns:
             return False
         return any(map(roles.is_target, self._found[tuple(leaves(row.fields))]))
@@ -94,4 +95,4 @@ def _gather(
 def _plainly_named(numbers: dict[str, float]) -> dict[str, float]:
     if not "".join(numbers).isascii():
         numbers = {plain_spaces(name): numbers[name] for name in sorted(numbers)}
-    return dict(sorted(numbers.items()))
+    return {name: numbers[name] for name in sorted(numbers)}

@@ -35,8 +35,11 @@ class Cache(dict[Key, Value]):
         self._refusals += 1
         if self._refusals > _REFUSALS_PER_ENTRY * len(self):
             self.clear()
-            self._room, self._refusals = self._limit, 0
         return False
+
+    def clear(self) -> None:
+        super().clear()
+        self._room, self._refusals = self._limit, 0
 
 
 class Memo(Cache[Key, Value]):

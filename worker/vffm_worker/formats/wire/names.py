@@ -1,8 +1,8 @@
 """Names for series, in the manner of line protocol: `pump,host=gw-3,unit=p17`."""
 
 import re
+from functools import lru_cache
 from hashlib import blake2b
-from sys import intern
 
 from vffm_worker.formats import limits
 from vffm_worker.formats.samples import Pairs
@@ -50,12 +50,20 @@ def label_pairs(labels: dict[str, str]) -> Pairs:
     for size, key, value in by_size[: limits.LABELS]:
         room -= size
         if key and room >= 0:
-            kept.append((intern(plain_spaces(key)), intern(plain_spaces(value))))
+            kept.append(_label(key, value))
     return tuple(sorted(kept))
+
+
+@lru_cache(maxsize=4096)
+def _label(key: str, value: str) -> tuple[str, str]:
+    """Cached so that the series of one host or job share its memory."""
+    return plain_spaces(key), plain_spaces(value)
 
 
 def mode_pairs(texts: dict[str, str]) -> Pairs:
     """The fields that may name a mode. Past the limit, the last by name are left out."""
+    if not texts:
+        return ()
     longest = limits.MODE_LENGTH
     short = (pair for pair in texts.items() if 0 < len(pair[0]) <= longest >= len(pair[1]) > 0)
-    return tuple(sorted(short)[: limits.MODE_FIELDS]) if texts else ()
+    return tuple(sorted(short)[: limits.MODE_FIELDS])

@@ -25,7 +25,7 @@ from vffm_worker.formats.wire.settings import MEASUREMENT_FORMATS, InputSettings
 from vffm_worker.formats.wire.values import EXACT, is_mode
 
 _SHAPES_OF_A_SERIES = 4
-_SHAPE_BYTES = 16_000
+_SHAPE_BYTES, _FIELD_BYTES = 8000, 400
 _MOST_FIELDS = 2 * limits.FEATURES
 _SCALARS = {int, float, bool, str}
 
@@ -132,8 +132,12 @@ class PlannedRows:
         if len(fields) > _MOST_FIELDS or not _SCALARS.issuperset(map(type, fields.values())):
             return None
         key = frozenset(fields), frozenset(name for name in fields if type(fields[name]) is str)
-        if key not in self._shapes and self._shapes.make_room(key, _SHAPE_BYTES):
-            self._shapes[key] = self._new_shape(*key)
+        if key not in self._shapes:
+            if self._shapes.make_room(key, _SHAPE_BYTES + _FIELD_BYTES * len(fields)):
+                self._shapes[key] = self._new_shape(*key)
+            elif not self._shapes:  # it has started anew, and plans would keep its shapes alive
+                self._of_series.clear()
+                self._of_values.clear()
         return self._shapes.get(key)
 
     def _new_shape(self, names: frozenset[str], texts: frozenset[str]) -> _Shape | None:

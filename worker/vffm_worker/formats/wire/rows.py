@@ -95,7 +95,9 @@ class RowMapping:
     def _long(self, row: Row, record: Record) -> Entry | None:
         settings, roles = self._settings, self._roles
         tag_field, value_field = settings.tag or "", settings.field(settings.value or "")
-        signal = plain_spaces(label(describing(row, tag_field)) or "")
+        signal = label(describing(row, tag_field)) or ""
+        check_length(signal, limits.FEATURE_NAME_BYTES, "a signal's name")
+        signal = plain_spaces(signal)
         if signal and not roles.is_used(signal):
             return None
         value = measured(row, value_field) if _all_hold(self._good, row) else None
@@ -149,8 +151,11 @@ class RowMapping:
         return asset
 
     def _time(self, row: Row, record: Record) -> int:
-        given = (describing(row, name) for name in self.time_fields)
-        time = next((each for each in given if each is not ABSENT), None)
+        time = None
+        for name in self.time_fields:
+            if (given := describing(row, name)) is not ABSENT:
+                time = given
+                break
         # Protobuf sends no difference between a time that was not set and 0.
         unset = not time and self._settings.format == "registry"
         return self._read_time(None if unset else time, record)

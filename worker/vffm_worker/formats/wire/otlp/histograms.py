@@ -25,6 +25,9 @@ Origin = tuple[bytes, bytes, bytes]
 
 def add_points(origin: Origin, metric: Metric, points: list[Point | BadSampleError]) -> None:
     """Stops once there are more than a record may hold."""
+    if len(origin[2]) > limits.STREAM_NAME_BYTES:  # before each point makes copies of it
+        points.append(BadSampleError(Reason.TOO_LARGE, "a metric's name is too long"))
+        return
     point: Any
     for point in metric.data_points:
         if len(points) > limits.SAMPLES_IN_RECORD:
