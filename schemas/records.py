@@ -1,11 +1,10 @@
-"""A JSON Schema for each record, from the type that the worker reads or writes it with."""
+"""A JSON Schema for each record, the outputs' from the types that the worker writes them with."""
 
 from typing import Any
 
 import msgspec
 from vffm_worker.formats import limits
 from vffm_worker.formats.rejects import Reason
-from vffm_worker.formats.wire.native.fields import Fields
 
 Schema = dict[str, Any]
 
@@ -22,33 +21,54 @@ def output(record: type[msgspec.Struct]) -> Schema:
 
 
 def sample() -> Schema:
-    """The decoder's type, with the checks that follow decoding. Its limits count bytes."""
-    fields = _of_type(Fields)["properties"]
-    for form in fields["features"]["anyOf"]:
-        if form["type"] == "object":
-            form["maxProperties"] = limits.FEATURES
-            form["propertyNames"] = {"minLength": 1, "maxLength": limits.FEATURE_NAME_BYTES}
-        elif form["type"] == "array":
-            form["maxItems"] = limits.FEATURES
-    fields["id"]["maxLength"] = limits.SAMPLE_ID_BYTES
-    fields["timestamp"] = {
-        "anyOf": [
-            {"type": "string", "format": "date-time"},
-            {"type": "string", "pattern": r"^-?[0-9]+(\.[0-9]+)?$"},
-            {"type": ["number", "null"]},
-        ]
-    }
-    meanings = {
-        "timestamp": "RFC 3339, or a Unix time in s, ms, µs or ns. Absent: the Kafka record's time",
-        "features": "The inputs, by name or by position. Null is missing, never zero",
-        "target": "The value to learn. Absent or null: predict, and learn nothing",
-        "id": "Pairs a sample that has no target with the label that follows",
+    """What the decoder accepts with one target. Its limits count bytes, not characters."""
+    word = {"type": "string", "maxLength": limits.MODE_LENGTH, "pattern": "^[^0-9]*$"}
+    value = {"anyOf": [{"type": ["number", "boolean", "null"]}, word]}
+    texts = {"type": ["object", "null"], "additionalProperties": {"type": "string"}}
+    fields = {
+        "timestamp": {
+            "description": "RFC 3339, or a Unix time in s, ms, µs or ns. Absent: the record's time",
+            "anyOf": [
+                {"type": "string", "format": "date-time"},
+                {"type": "string", "pattern": r"^-?[0-9]+(\.[0-9]+)?$"},
+                {"type": ["number", "null"]},
+            ],
+        },
+        "features": {
+            "description": "The inputs, by name or by position. Null is missing, never zero",
+            "anyOf": [
+                {
+                    "type": "object",
+                    "additionalProperties": value,
+                    "maxProperties": limits.FEATURES,
+                    "propertyNames": {"minLength": 1, "maxLength": limits.FEATURE_NAME_BYTES},
+                },
+                {"type": "array", "items": value, "maxItems": limits.FEATURES},
+                {"type": "null"},
+            ],
+        },
+        "target": {
+            "description": "The value to learn. Absent, null or a status word: only predict",
+            "anyOf": [{"type": ["number", "null"]}, word],
+        },
+        "id": {
+            "description": "Pairs a sample that has no target with the label that follows",
+            "type": ["string", "integer", "null"],
+            "maxLength": limits.SAMPLE_ID_BYTES,
+        },
+        "labels": {"description": "Texts that describe the asset, for its alerts"} | texts,
+        "modes": {"description": "Texts that may name an operating mode"} | texts,
+        "max_age": {
+            "description": "Absent features take their latest values, up to so many seconds old",
+            "type": ["number", "null"],
+            "exclusiveMinimum": 0,
+        },
     }
     return _DIALECT | {
         "title": "Sample",
-        "description": "One observation of the stream that the Kafka key names.",
+        "description": "One observation of the asset that the Kafka key names.",
         "type": "object",
-        "properties": {name: {"description": meanings[name]} | fields[name] for name in fields},
+        "properties": fields,
         # A record with neither features nor target is taken for another format, unless bare.
         "anyOf": [
             {"required": ["features"]},
@@ -71,12 +91,16 @@ def dead_letter_headers() -> Schema:
         "exception.message": text | {"description": "What is wrong, for a person"},
     }
     headers = {f"__connect.errors.{name}": schema for name, schema in always.items()}
-    cut = count | {"description": "The original size of a record that was cut to fit the topic"}
+    sometimes = {
+        "truncated.from.bytes": count | {"description": "The size of a record that was cut to fit"},
+        "replay": text | {"description": "What `vffm dead-letters replay` needs, in base64"},
+        "replayed": {"const": "true", "description": "It was sent again, and refused again"},
+    }
     return _DIALECT | {
         "title": "Dead letter headers",
         "description": "The Kafka headers of a dead letter, read as UTF-8 text.",
         "type": "object",
-        "properties": headers | {"__vffm.truncated.from.bytes": cut},
+        "properties": headers | {f"__vffm.{name}": schema for name, schema in sometimes.items()},
         "required": list(headers),
     }
 

@@ -19,7 +19,7 @@ def asyncapi() -> dict[str, Any]:
         ),
         "alerts": _channel(
             "alerts",
-            "One when an episode opens, grows to critical, or ends.",
+            "One when an episode opens, grows to critical, changes its kind, or ends.",
             _json_message("alert"),
         ),
         "dead-letters": _channel(

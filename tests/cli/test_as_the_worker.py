@@ -77,7 +77,7 @@ CASES = {
     "counters": (wide, {"target": "energy", "counters": ["energy"], "good": ["quality=192"]}),
     "a zone": (wide, {"target": "power", "timezone": "Asia/Kolkata"}),
     "several targets": (wide, {"target": ["power", "energy"], "counters": ["energy"]}),
-    "a pattern": (wide, {"target": "e*", "ignore": ["quality"]}),
+    "a pattern": (wide, {"target": "*", "ignore": ["quality"]}),
     "long form": (long, {"target": "power", "max_age": 700, **LONG}),
     "long form with every target": (long, {"target": "*", **LONG}),
     "late labels": (late_labels, {"target": "power", "id": "lot"}),

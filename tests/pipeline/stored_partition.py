@@ -1,5 +1,6 @@
 """A partition with its journal, and a dict that holds what a compacted topic would."""
 
+from msgspec.msgpack import encode
 from vffm_worker.formats.samples import Samples
 from vffm_worker.pipeline import Capacity, Outcome, Policy
 from vffm_worker.storage.recovery import recover
@@ -8,11 +9,11 @@ from tests.telemetry import published
 
 
 class StoredPartition:
-    def __init__(self, policy=None, capacity=None, log=None):
+    def __init__(self, policy=None, capacity=None, log=None, published=None):
         self.log = dict(log or {})
         self.capacity = capacity or Capacity()
         self.predictions, self.alerts, self.rejects = [], [], []
-        self.written = 0
+        self.written, self._published = 0, published
         self.restart(policy or Policy())
 
     @property
@@ -21,7 +22,7 @@ class StoredPartition:
 
     def restart(self, policy=None):
         self.policy = policy or self.policy
-        self.recovered = recover(dict(self.log), self.policy)
+        self.recovered = recover(dict(self.log), self.policy, published=self._published)
         self.partition = self.recovered.partition
         self.partition.capacity = self.capacity
 
@@ -34,6 +35,28 @@ class StoredPartition:
         outcome = Outcome()
         self.partition.listen(seconds, expire_after, outcome, now)
         return self.commit(outcome, now)
+
+    def obey(self, command, now=0.0):
+        outcome = Outcome()
+        count = command.apply(self.partition, outcome, now)
+        self.commit(outcome, now)
+        return count
+
+    def snapshot_everything(self):
+        for asset in self.streams.assets.number_of:
+            self.recovered.journal.demand_snapshot(asset)
+        self.commit(Outcome())
+
+    def stream(self, name):
+        return self.streams.at[self.streams.slot_of[name]]
+
+    def state(self):
+        """Every stream, as bytes."""
+        streams = self.streams
+        return {name: encode(streams.snapshot(slot)) for name, slot in streams.slot_of.items()}
+
+    def story(self, *fields):
+        return [tuple(alert[name] for name in fields) for alert in self.alerts]
 
     def commit(self, outcome, now=0.0):
         for key, value in self.recovered.journal.record(outcome.changes, None, now):

@@ -1,16 +1,22 @@
+from math import inf, nan
+
+import pytest
 from vffm_model import AlertRule
-from vffm_worker.formats.samples import Sample, Samples
+from vffm_worker.formats.records import rfc3339
+from vffm_worker.formats.samples import Sample, Samples, Treatment
 from vffm_worker.pipeline import Outcome, Partition, Policy, Selector
 
 from tests.pipeline.stored_partition import StoredPartition
 from tests.telemetry import published
 
 HOUR = 3600
+DAY = 24 * HOUR
+START = 10**9 + 25 * 365 * DAY
 
 
 def regular(name, start=0, count=300, interval=10):
     steps = range(start, start + count)
-    return [Sample(name, 0, step, (10**9 + step * interval) * 10**6, step % 7) for step in steps]
+    return [Sample(name, 0, step, (START + step * interval) * 10**6, step % 7) for step in steps]
 
 
 def silences(alerts):
@@ -93,3 +99,111 @@ def test_an_expiry_deletes_the_model_and_resolves_its_episodes():
     stored.restart()
     assert list(stored.streams.slot_of) == ["new"]
     assert [each for each in silences(stored.alerts) if "old" in each][-1] == ("old", "resolved")
+
+
+def in_a_file(samples, policy=None, size=10**9):
+    partition, outcome = Partition(policy or Policy(), file_clock=True), Outcome()
+    for start in range(0, len(samples), size):
+        partition.process(Samples.of(samples[start : start + size]), outcome)
+    return [alert for alert in published(outcome)[1] if alert["kind"] == "silent"]
+
+
+def taking_turns(*streams):
+    samples = sorted((each for stream in streams for each in stream), key=lambda each: each.time)
+    for offset, sample in enumerate(samples):
+        sample.offset = offset
+    return samples
+
+
+@pytest.mark.parametrize("wrong", [-25 * 365 * DAY, -DAY, HOUR, 74 * 365 * DAY])
+@pytest.mark.parametrize("step", [0, 10, 100, 199])
+def test_wrong_times_in_a_file_neither_raise_a_silence_nor_hide_one(wrong, step):
+    streams = [regular(name, count=n) for name, n in (("a", 300), ("b", 300), ("stops", 200))]
+    samples = taking_turns(*streams)
+    for stream in streams[1:]:
+        stream[step].time += wrong * 10**6
+    (alert,) = in_a_file(samples)
+    assert (alert["stream"], alert["state"]) == ("stops", "firing")
+    assert alert["started_at"] == rfc3339((START + 1990) * 10**6)
+    assert alert["timestamp"] < rfc3339((START + 2200) * 10**6)
+    assert in_a_file(samples, size=50) == [alert]
+
+
+def test_a_gap_in_a_whole_file_is_a_silence_that_is_recovered_from():
+    streams = [regular(name) + regular(name, start=20_000) for name in "ab"]
+    alerts = in_a_file(taking_turns(*streams))
+    assert [each["resolution"] for each in alerts] == [None, None, "recovered", "recovered"]
+    assert all("for 2 days" in each["summary"] for each in alerts[:2])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("after", "story"), [(DAY, [None, "withdrawn"]), (inf, [None])])
+def test_in_a_file_a_stream_that_never_returns_is_withdrawn(after, story):
+    samples = taking_turns(regular("a", count=400, interval=600), regular("b", 0, 100, 600))
+    assert [
+        each["resolution"] for each in in_a_file(samples, Policy(withdraw_after=after))
+    ] == story
+
+
+def test_the_episodes_of_a_stream_that_never_returns_are_withdrawn_after_a_day():
+    stored = StoredPartition()
+    stored.process(regular("pod"), now=0)
+    for hour in range(1, 30):
+        stored.listen(HOUR, now=hour * HOUR)
+        stored.restart()
+        assert stored.story("resolution") == [(None,), ("withdrawn",)][: 1 + (hour > 24)]
+    stored.process(regular("pod", start=20_000, count=300), now=30 * HOUR)
+    assert stored.predictions[-300]["status"] == "ready"
+    stored.listen(100 * DAY, now=31 * HOUR)
+    assert silences(stored.alerts)[2:] == [("pod", "firing")]
+
+
+@pytest.mark.parametrize(("others", "story"), [(True, []), (False, [(None,), ("withdrawn",)])])
+def test_a_stream_that_died_long_before_the_first_worker_does_not_stay_open(others, story):
+    stored, now = StoredPartition(), START + 3 * DAY
+    live = regular("live", start=3 * DAY // 3600 - 60, count=60, interval=3600) * others
+    stored.process(regular("dead") + live, now=now)
+    for minute in range(1, 12):
+        stored.listen(60, now=now + 60 * minute)
+    assert stored.story("resolution") == story
+
+
+def stale(name, step):
+    return Sample(
+        name, 0, step, (START + 10 * step) * 10**6, nan, treatment=Treatment(retired=True)
+    )
+
+
+def test_a_stale_marker_retires_a_series_quietly_and_a_value_brings_it_back():
+    stored = StoredPartition()
+    stored.process([*regular("pod"), stale("pod", 300), stale("unknown", 300)])
+    stored.restart()
+    stored.listen(HOUR)
+    assert (stored.alerts, len(stored.predictions), len(stored.streams)) == ([], 300, 1)
+    stored.process([stale("pod", 301), *regular("pod", start=302, count=300)])
+    stored.listen(100 * HOUR)
+    assert silences(stored.alerts) == [("pod", "firing")]
+    stored.process([stale("pod", 999)])
+    assert stored.story("resolution")[-1] == ("withdrawn",)
+
+
+def test_after_a_stale_marker_an_episode_is_withdrawn_only_if_the_series_stops():
+    stored, samples = StoredPartition(), regular("pod", count=402)
+    samples[-1].target = samples[-2].target = 1000.0
+    stored.process([*samples, stale("pod", 402)])
+    stored.listen(10)
+    assert {state for (state,) in stored.story("state")} == {"firing"}
+    stored.listen(HOUR)
+    assert (silences(stored.alerts), stored.story("resolution")[-1]) == ([], ("withdrawn",))
+
+
+def test_in_a_file_a_stale_marker_raises_no_silence():
+    pod = [*regular("pod", count=200), stale("pod", 200)]
+    assert in_a_file(taking_turns(regular("a", count=600), pod)) == []
+
+
+def test_the_severity_of_a_silence_follows_the_pattern():
+    stored = StoredPartition(Policy(severities=((Selector("db-*"), "silent", "critical"),)))
+    stored.process(regular("db-1") + regular("web-1"))
+    stored.listen(HOUR)
+    assert stored.story("stream", "severity") == [("db-1", "critical"), ("web-1", "warning")]

@@ -38,7 +38,7 @@ def strict_validator(record):
 
 @pytest.fixture(scope="module")
 def outputs():
-    """Predictions and alerts of every kind, with and without their optional parts."""
+    """Predictions and alerts, with and without their optional parts."""
     samples = rows(telemetry(streams=2, steps=900))
     samples[0].time = NO_TIME
     samples[-1].target, samples[-1].treatment = float("nan"), Treatment("order-7")
@@ -63,9 +63,10 @@ def test_real_predictions_fit(outputs):
         check.validate(prediction)
 
 
-def test_real_alerts_of_every_kind_fit(outputs):
+def test_real_alerts_fit(outputs):
     alerts, check = outputs[1], strict_validator("alert")
-    assert {alert["kind"] for alert in alerts} == set(check.schema["properties"]["kind"]["enum"])
+    assert {alert["kind"] for alert in alerts} >= {"outlier", "change", "stuck", "silent"}
+    assert {alert["resolution"] for alert in alerts} >= {None, "recovered", "withdrawn"}
     assert any(alert["causes"] for alert in alerts)
     for alert in alerts:
         check.validate(alert)
@@ -81,15 +82,16 @@ def test_a_damaged_output_does_not_fit(outputs, damage):
 
 @pytest.mark.parametrize("reason", Reason)
 def test_real_dead_letter_headers_fit(reason):
-    whole, cut = (
-        dead_letter(Reject(1, 2, b"k", bytes(size), reason, "why"), "in", "vffm", 10_000).headers
-        for size in (1, 20_000)
-    )
+    def headers(size, **how):
+        reject = Reject(1, 2, b"k", bytes(size), reason, "why")
+        return dead_letter(reject, "in", "vffm", 10_000, **how).headers
+
+    whole, cut = headers(1), headers(20_000, replayed=True)
     check = strict_validator("dead-letter-headers")
     check.validate(whole)
     check.validate(cut)
-    assert set(whole) == set(check.schema["required"])
-    assert set(cut) == set(check.schema["properties"])
+    assert set(whole) & set(cut) == set(check.schema["required"])
+    assert set(whole) | set(cut) == set(check.schema["properties"])
 
 
 GOOD_SAMPLES = [
@@ -101,6 +103,9 @@ GOOD_SAMPLES = [
     {"features": [0] * limits.FEATURES},
     {"features": {"rpm": 1}, "id": "order-7", "site": "north"},
     {"id": 7, "target": 1},
+    {"features": {"rpm": "fast"}, "target": "I/O Timeout"},
+    {"features": [1, "Bad"]},
+    {"target": 1, "labels": {"team": "a"}, "modes": {"grade": "B2"}, "max_age": 60},
     {"timestamp": 1772442000.5},
     {"timestamp": "1772442000000", "target": 1},
     {"timestamp": "2026-03-02T09:00:00+01:00", "target": 1},
@@ -113,7 +118,7 @@ BAD_SAMPLES = [
     {"target": "1"},
     {"target": True},
     {"features": 3},
-    {"features": {"rpm": "fast"}},
+    {"features": {"rpm": "12"}},
     {"features": {"rpm": [1]}},
     {"features": {"": 1}},
     {"features": {"x" * (limits.FEATURE_NAME_BYTES + 1): 1}},

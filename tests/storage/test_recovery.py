@@ -1,14 +1,16 @@
 import random
-import struct
-import zlib
 from contextlib import suppress
+from math import nan
 
 import pytest
+from msgspec.structs import replace
 from vffm_model import AlertRule, NewerFormatError, Parameters
 from vffm_model.envelope import seal, unseal
-from vffm_worker.formats.samples import Sample
+from vffm_worker.formats import limits
+from vffm_worker.formats.samples import Sample, Treatment
 from vffm_worker.pipeline import Policy
-from vffm_worker.storage.recovery import ShapeChangedError
+from vffm_worker.storage.recovery import ShapeChangedError, stored_policy
+from vffm_worker.storage.stored import largest_record
 
 from tests.pipeline.stored_partition import StoredPartition
 from tests.telemetry import by_stream, rows, telemetry, undisturbed
@@ -69,10 +71,38 @@ def test_a_missing_journal_entry_is_reported_once(half_way):
     assert not stored.recovered.set_aside
 
 
-def test_state_from_a_newer_format_is_refused(half_way):
-    body = b"VFFM" + struct.pack("<I", 99) + b"anything"
+@pytest.mark.parametrize("kind", [b"head", b"policy/", b"journal/", b"stream/", b"mutes"])
+@pytest.mark.parametrize("version", [0, 99])
+def test_a_version_that_cannot_be_read_is_refused_and_is_no_damage(half_way, kind, version):
+    key = max((key for key in half_way if key.startswith(kind)), default=kind)
     with pytest.raises(NewerFormatError):
-        StoredPartition(log=half_way | {b"head": body + struct.pack("<I", zlib.crc32(body))})
+        StoredPartition(log=half_way | {key: seal(b"anything", version)})
+
+
+def test_the_stored_policy_is_found_without_reading_a_model(half_way):
+    models = b"stream/", b"journal/"
+    blank = {key: b"" if key.startswith(models) else data for key, data in half_way.items()}
+    assert stored_policy(blank) == Policy()
+    assert stored_policy({key: data for key, data in blank.items() if data}) is None
+
+
+def test_the_largest_snapshot_is_within_its_bound_and_kafkas_default_limit():
+    def long(number, length):
+        return f"{number:0{length}}"
+
+    names = [long(i, limits.FEATURE_NAME_BYTES) for i in range(limits.FEATURES - 4)]
+    modes = tuple((name + "m", "\N{FIRE}" * limits.MODE_LENGTH) for name in names[:16])
+    labels = tuple((long(i, 9), "\N{FIRE}" * 256) for i in range(limits.LABELS))
+    joined = Treatment(counters=(*names,), max_age=60.0)
+    stream, features = "s" * limits.STREAM_NAME_BYTES, dict.fromkeys(names, 1.0)
+    first = Sample(stream, 0, 0, 0, 1.0, features, treatment=joined, labels=labels, modes=modes)
+    samples = [replace(first, time=i * 10**9) for i in range(120)]
+    samples += [replace(first, target=nan, treatment=Treatment(long(i, 256))) for i in range(200)]
+    stored = StoredPartition()
+    stored.process(samples)
+    stored.snapshot_everything()
+    bound = largest_record(Policy())
+    assert bound / 2 < len(stored.log[b"stream/" + stream.encode()]) < bound < 1_000_000
 
 
 @pytest.mark.parametrize(

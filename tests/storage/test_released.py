@@ -6,25 +6,52 @@ import msgspec
 import numpy as np
 import pytest
 from vffm_model import VFFMOSELM
-from vffm_model.envelope import FORMAT_VERSION
 from vffm_worker.formats.packing import unpack
 from vffm_worker.formats.samples import TARGET, Treatment
-from vffm_worker.kafka.forwarding import Parcel
+from vffm_worker.kafka.forwarding import open_parcel
 from vffm_worker.pipeline import Policy
 from vffm_worker.pipeline.streams import Streams
 from vffm_worker.storage import stored
 from vffm_worker.storage.archive import Archive
 
 from tests.pipeline.stored_partition import StoredPartition
-from tests.storage.release import FUTURE, POSITION, RELEASED, described, sample
+from tests.storage.release import (
+    FUTURE,
+    PLANT_POLICY,
+    PLANT_ROWS,
+    POSITION,
+    RELEASED,
+    TODAY,
+    described,
+    latency,
+    plant,
+    release,
+    sample,
+)
+from tests.telemetry import START
 
 FACTS = ("stream", "status", "samples", "last_sample_at", "features", "waiting_for_labels")
 NOISE = 0.1
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
-def folder(request):
-    return RELEASED / f"format-{request.param}"
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory):
+    """By format. Until today's is released, it is written afresh."""
+    found = {number: RELEASED / f"format-{number}" for number in range(1, TODAY + 1)}
+    if not (found[TODAY] / "topic").exists():
+        found[TODAY] = tmp_path_factory.mktemp("unreleased")
+        release(found[TODAY])
+    return found
+
+
+@pytest.fixture(params=range(1, TODAY + 1))
+def folder(request, folders):
+    return folders[request.param]
+
+
+@pytest.fixture(params=range(2, TODAY + 1))
+def plant_folder(request, folders):
+    return folders[request.param]
 
 
 @pytest.fixture
@@ -68,11 +95,11 @@ def test_an_export_opens_whole(folder):
     export, streams = Archive(folder / "export", Policy()), Streams(Policy())
     for snapshot in export.snapshots(export.places):
         streams.load(snapshot)
-    assert described(streams) == json.loads((folder / "streams.json").read_text())
+    assert facts(described(streams)) == facts(json.loads((folder / "streams.json").read_text()))
 
 
 def test_samples_in_the_repartition_topic_are_read(folder):
-    samples = unpack([stored.read((folder / "parcel").read_bytes(), Parcel).content.samples])
+    samples = unpack([open_parcel((folder / "parcel").read_bytes())])
     assert [samples.row(i) for i in range(len(samples))] == FUTURE[:4]
 
 
@@ -82,3 +109,44 @@ def test_a_saved_model_goes_on_predicting(folder):
         abs(model.step(row.features, row.target).prediction - row.target) for row in FUTURE[::2]
     ]
     assert np.median(errors) < 1.5 * NOISE
+
+
+def test_several_targets_go_on_with_their_modes_readings_episodes_and_mutes(plant_folder):
+    log = msgspec.msgpack.decode((plant_folder / "plant-topic").read_bytes())
+    entries = (stored.read(log[key], stored.Entry) for key in log if key.startswith(stored.JOURNAL))
+    kinds = {type(change).__name__ for entry in entries for change in entry.changes}
+    assert kinds == {"Learned", "Alerted", "MutesChanged", "Accepted", "Dropped"}
+    assert stored.MUTES in log
+
+    partition = StoredPartition(PLANT_POLICY, log=log)
+    expected, streams = json.loads((plant_folder / "plant.json").read_text()), partition.streams
+    assert not partition.recovered.damaged
+    assert facts(described(streams)) == facts(expected["streams"])
+    assert (
+        sorted(each.episode for each in partition.partition.open_alerts()) == expected["open"] != []
+    )
+    muted = streams.slots()[partition.partition.muted(streams.slots(), START + 9)]
+    assert sorted(streams.names(muted)) == ["b/flow", "b/heat", "c/flow"]
+    assert streams.labels(streams.slot_of["b/heat"]) == {"team": "team-b", "target": "heat"}
+
+    partition.process([*plant()[PLANT_ROWS:], latency(1, 14, 62)], now=START + 9)
+    heat = [each for each in partition.predictions if each["stream"] == "c/heat"]
+    assert np.median([abs(each["prediction"] - each["target"]) for each in heat]) < 1
+    assert partition.predictions[-1]["target"] == 3
+
+
+def test_an_export_of_several_targets_opens_whole(plant_folder):
+    export, streams = Archive(plant_folder / "plant-export", PLANT_POLICY), Streams(PLANT_POLICY)
+    for snapshot in export.snapshots(export.places):
+        streams.load(snapshot)
+    expected = json.loads((plant_folder / "plant.json").read_text())
+    assert facts(described(streams)) == facts(expected["streams"])
+
+
+def test_labels_modes_and_every_command_in_the_repartition_topic_are_read(plant_folder):
+    parcels = msgspec.msgpack.decode((plant_folder / "plant-parcels").read_bytes())
+    packed, *commands = map(open_parcel, parcels)
+    got, wanted = unpack([packed]).row(0), plant()[PLANT_ROWS]
+    assert msgspec.msgpack.encode(got) == msgspec.msgpack.encode(wanted)
+    kinds = [str(each).split()[0] for each in commands]
+    assert kinds == ["mute", "mute", "unmute", "accept", "reset", "import"]

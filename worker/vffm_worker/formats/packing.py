@@ -63,8 +63,9 @@ def pack(samples: Samples, *, originals: bool) -> Iterator[msgspec.Raw]:
     elif len(samples) == 1:
         raise ValueError(f"a sample of {len(piece)} bytes is past the limits of the input")
     else:
-        for half in np.array_split(np.arange(len(samples)), 2):
-            yield from pack(samples.take(half), originals=originals)
+        count = min(len(samples), 2 + len(piece) // PIECE_BYTES)
+        for rows in np.array_split(np.arange(len(samples)), count):
+            yield from pack(samples.take(rows), originals=originals)
 
 
 def unpack(pieces: Sequence[Packed]) -> Samples:

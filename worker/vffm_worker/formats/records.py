@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Annotated, Literal
 
 import msgspec
+import numpy as np
 from msgspec import Meta
 
 from vffm_worker.formats.samples import NO_TIME, Ints, Sample, Treatment
@@ -89,6 +90,10 @@ def rfc3339(microseconds: int) -> str | None:
 
 def datetimes(microseconds: Ints) -> list[datetime | None]:
     """NumPy reads NO_TIME as "not a time", and gives None for it."""
+    is_new = np.append(True, microseconds[1:] != microseconds[:-1])
+    if 2 * np.count_nonzero(is_new) <= len(microseconds):  # the points of one scrape share a time
+        distinct = np.array(datetimes(microseconds[is_new]), object)
+        return [*distinct[is_new.cumsum() - 1].tolist()]
     spans = microseconds.astype("timedelta64[us]").tolist()
     return [None if span is None else _EPOCH + span for span in spans]
 

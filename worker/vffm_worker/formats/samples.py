@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from math import nan
+from operator import itemgetter
 from typing import Literal, Self
 
 import msgspec
@@ -151,11 +152,14 @@ class Samples:
     def take(self, rows: Ints) -> "Samples":
         """The samples at `rows`, with only the layouts that they use."""
         picked: list[int] = rows.tolist()
-        used, layout_of = np.unique(self.layout_of[rows], return_inverse=True)
-        layouts = [self.layouts[i] for i in used]
+        layouts, layout_of = self.layouts, self.layout_of[rows]
+        if len(layouts) > 1 or not picked:
+            used, layout_of = np.unique(layout_of, return_inverse=True)
+            layouts = [layouts[i] for i in used]
+        pick = itemgetter(*picked) if len(picked) > 1 else lambda each: [each[i] for i in picked]
         treated = enumerate(picked) if self.treatments else ()
         with_modes = enumerate(picked) if self.modes else ()
-        streams = [self.streams[i] for i in picked]
+        streams = list(pick(self.streams))
         labelled = self.labels.keys() & streams if self.labels else ()
         return Samples(
             streams=streams,
@@ -164,12 +168,12 @@ class Samples:
             parts=self.parts[rows],
             times=self.times[rows],
             targets=self.targets[rows],
-            layouts=layouts,
+            layouts=list(layouts),
             layout_of=layout_of,
             features=self.features[rows, : max(map(width, layouts), default=0)],
             treatments={new: self.treatments[i] for new, i in treated if i in self.treatments},
-            keys=[self.keys[i] for i in picked] if self.keys else [],
-            values=[self.values[i] for i in picked] if self.values else [],
+            keys=list(pick(self.keys)) if self.keys else [],
+            values=list(pick(self.values)) if self.values else [],
             labels={name: self.labels[name] for name in labelled},
             modes={new: self.modes[i] for new, i in with_modes if i in self.modes},
         )

@@ -198,7 +198,8 @@ class _Admission:
         columns = asset.columns
         if not fits(layout, columns):
             columns = grown(columns, layout, self._most)
-        targets = self._lacking(asset.name, columns) if self._patterns else []
+        lacking = self._lacking(asset.name, layout) if self._patterns else []
+        targets = [each for each in lacking if each in names_of(columns)]
         wider = width(columns) > width(asset.columns)
         if (wider or targets) and (
             treatment.no_room or not (yield from self._make_room(asset.name, len(targets)))
@@ -236,7 +237,8 @@ class _Admission:
         asset, texts = self._streams.assets.at[number], self._samples.modes.get(row)
         if not texts or isinstance(layout, int) or isinstance(asset.columns, int):
             return (), []
-        return modes.encode(asset.modes, texts, (self._sole_target or "", *asset.columns))
+        texts = tuple(pair for pair in texts if pair[0] not in (self._sole_target, VACANT))
+        return modes.encode(asset.modes, texts, asset.columns)
 
     def _count_row(self, number: int, names: tuple[str, ...]) -> None:
         asset = self._streams.assets.at[number]
@@ -293,9 +295,8 @@ class _Admission:
         streams = self._streams
         slots = np.flatnonzero(streams.facts["occupied"])
         slots = slots[streams.hearing.timers["quiet"][slots] > 0]
-        ended = streams.facts["retired"][slots] | streams.hearing.ended(
-            slots, _DEAD_SECONDS, self._now
-        )
+        ended = streams.facts["retired"][slots] & streams.hearing.stopped(slots)
+        ended |= streams.hearing.ended(slots, _DEAD_SECONDS, self._now)
         slots = slots[ended & ~streams.mutes.at(slots, self._now)]
         recency = streams.recency[slots]
         order = np.lexsort((recency["part"], recency["offset"], recency["processed_at"]))

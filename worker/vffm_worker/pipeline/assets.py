@@ -116,7 +116,7 @@ class Placing:
             into = np.full((len(values), self.width), np.nan)
         if len(self._kinds) == 1:
             places = placement(*self._kinds[0])
-            placed = np.flatnonzero(places != NOWHERE)
+            placed = slice(len(places)) if self.fits() else np.flatnonzero(places != NOWHERE)
             into[:, places[placed]] = values[:, placed]
         else:
             rows, placed, columns = self.cells()

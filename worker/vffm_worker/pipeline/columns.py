@@ -54,9 +54,5 @@ def names_of(columns: Layout) -> tuple[str, ...]:
     return columns
 
 
-def column_name(columns: Layout, index: int) -> str:
-    return names_of(columns)[index]
-
-
 def _describe(layout: Layout) -> str:
     return f"an array of {layout} features" if isinstance(layout, int) else "named features"

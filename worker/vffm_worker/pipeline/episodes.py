@@ -36,6 +36,7 @@ from vffm_worker.pipeline.state import Alerting, Episode, Suspended
 from vffm_worker.pipeline.streams import Streams
 
 GRACE = 20
+ENDED = "has ended"
 
 
 class Episodes:
@@ -78,7 +79,12 @@ class Episodes:
                 self._settle(slot, predicted, row)
 
     def mark_stale(self, marker: Marker) -> None:
-        self.retire(marker.slot, marker.moment, "was marked as stale by its producer")
+        """A ratio of 0 to 0 looks like a stale marker, so episodes stay until the stream stops."""
+        alerting = self._streams.at[marker.slot].alerting
+        if "silent" in alerting.episodes:
+            self.retire(marker.slot, marker.moment, ENDED)
+        else:
+            self._set(marker.slot, replace(alerting, retired=True))
 
     def fall_silent(self, slot: int, last: Moment, now: Moment, seconds: float) -> None:
         name = self._streams.at[slot].name
@@ -137,12 +143,13 @@ class Episodes:
         return getattr(self._streams.bank, "open_episodes", lambda slot: [])(slot)
 
     def _lapse(self, lapse: Lapse, now: Moment) -> None:
-        if not self._streams.at[lapse.slot].retired:
-            seconds = (now.time - lapse.last.time) / 1e6
-            if lapse.for_good:
-                self.give_up(lapse.slot, now, seconds)
-            else:
-                self.fall_silent(lapse.slot, lapse.last, now, seconds)
+        seconds = (now.time - lapse.last.time) / 1e6
+        if self._streams.at[lapse.slot].retired:
+            self.retire(lapse.slot, now, ENDED)
+        elif lapse.for_good:
+            self.give_up(lapse.slot, now, seconds)
+        else:
+            self.fall_silent(lapse.slot, lapse.last, now, seconds)
 
     def _welcome_back(self, slot: int, now: Moment) -> None:
         stream = self._streams.at[slot]
@@ -290,10 +297,10 @@ class Episodes:
     def _end(self, slot: int, kind: Kind, now: Moment, why: Resolution, summary: str) -> None:
         alert = self._sequel(slot, self._streams.at[slot].episodes[kind], now)
         alert.state, alert.resolution, alert.summary = "resolved", why, summary
-        self._resolve(slot, alert, now.time if why == "recovered" else NO_TIME)
+        self._resolve(slot, alert, now.time if why == "recovered" else None)
 
-    def _resolve(self, slot: int, alert: Alert, at: int) -> None:
-        """`at` is a sample's time, or NO_TIME if no sample ended the episode."""
+    def _resolve(self, slot: int, alert: Alert, at: int | None) -> None:
+        """`at` is the time of the sample that ended the episode, if one did."""
         alerting = self._streams.at[slot].alerting
         alert.id = f"{alert.episode}-resolved"
         self._outcome.alerts.append(alert)

@@ -11,7 +11,8 @@ def incident_of(streams: Streams, slot: int, episode: str, started_at: int, now:
     """For an episode that opens now. A new incident takes the id of its first episode."""
     asset = streams.at[slot].asset
     # An episode may be found well after it began, when others that it overlapped have ended.
-    overlaps = started_at != NO_TIME and started_at <= asset.incident_until <= now
+    until = asset.incident_until
+    overlaps = until is not None and NO_TIME < started_at <= until <= now
     if overlaps or streams.facts["open"][streams.slots_of(asset.name)].any():
         return asset.incident or episode
     return episode

@@ -5,13 +5,14 @@ bound, the oldest give way. Its label is learned with those features, at the sam
 """
 
 from itertools import groupby
-from math import isnan, nan
+from math import inf, isnan, nan
 from operator import itemgetter
 
 import numpy as np
 from msgspec.structs import replace
 from vffm_model import Steps
 
+from vffm_worker.formats import limits
 from vffm_worker.formats.rejects import BadSampleError, Reason
 from vffm_worker.formats.samples import Floats, Ints, Treatment
 from vffm_worker.pipeline.admission import Run
@@ -22,15 +23,28 @@ from vffm_worker.pipeline.state import Waiting
 from vffm_worker.pipeline.streams import Streams
 from vffm_worker.pipeline.targets import targets_among
 
-WAITING_BYTES = 384 * 1024
-"""For each stream, so that its snapshot fits in one Kafka record."""
+WAITING_BYTES = {limits.FEATURES // 2: 384 * 1024, limits.FEATURES: 128 * 1024}
+"""For a stream of up to so many features, so that its snapshot fits in one Kafka record."""
 CROWDED_BYTES = 4 * 1024
 """What each stream may always have, even when the partition is crowded."""
 
 _PARTITION_SHARE = 0.1
 """Of the partition's capacity. Python takes about three times a waiting sample's size."""
 _UNKNOWN_ID = "no sample with this id is waiting for a label, and this one has no features"
+_ROOM = [
+    max(size for widest, size in WAITING_BYTES.items() if width <= widest)
+    for width in range(limits.FEATURES + 1)
+]
 _NOT_YET = nan, nan, nan, nan
+
+
+def issued_for(steps: Steps, rows: Ints | slice) -> Floats:
+    """What the model must be told with the labels of these rows."""
+    columns = steps.prediction, steps.lower, steps.upper, steps.last_known
+    issued = np.array([column[rows] for column in columns]).T
+    # A row of NaN would mean that the label is not late.
+    issued[np.isnan(issued).all(axis=1), -1] = inf
+    return issued
 
 
 class LateLabels:
@@ -75,8 +89,7 @@ class LateLabels:
     def remember(self, place: Ints, features: Floats, steps: Steps) -> None:
         """Complete the samples of this run that still wait."""
         rows = place[list(self._asked.values())]
-        columns = steps.prediction, steps.lower, steps.upper, steps.last_known
-        issued = zip(*(column[rows].tolist() for column in columns), strict=True)
+        issued = map(tuple, issued_for(steps, rows).tolist())
         for (slot, name), known, published in zip(
             self._asked, features[rows].astype("<f8"), issued, strict=True
         ):
@@ -112,8 +125,10 @@ class LateLabels:
 
     def _ask(self, row: int, name: str, step: int, slot: int, *, crowded: bool) -> None:
         streams, samples = self._streams, self._run.samples
-        room = max(streams.at[slot].waiting_bytes, CROWDED_BYTES) if crowded else WAITING_BYTES
         width = self._run.widths.item(row) - (streams.at[slot].target is not None)
+        room = _ROOM[width]
+        if crowded:
+            room = min(room, max(streams.at[slot].waiting_bytes, CROWDED_BYTES))
         waiting = Waiting(bytes(8 * width), samples.times.item(row), _NOT_YET)
         self._asked[slot, name] = step
         self._outcome.unanswered += streams.keep_waiting(slot, name, waiting, room)

@@ -10,6 +10,7 @@ values have kept coming back, it stays in use, and all further values share the 
 
 from collections.abc import Container
 from functools import lru_cache
+from math import nan
 from typing import Literal
 
 import msgspec
@@ -44,13 +45,17 @@ def encode(
 ) -> tuple[tuple[str, ...], list[float]]:
     """Note one row's texts in `modes`, and return its columns and their values.
 
-    Text in a `numeric` field is a status word, and no mode.
+    Text in a `numeric` field is a status word, and stands for a missing value there.
     """
     columns: tuple[str, ...] = ()
     switches: list[float] = []
     for field, text in texts:
         mode = modes.get(field)
-        if (mode and mode.state == "dismissed") or field in numeric:
+        if field in numeric:
+            columns += (field,)
+            switches.append(nan)
+            continue
+        if mode and mode.state == "dismissed":
             continue
         if mode is None:
             if len(modes) >= limits.MODE_FIELDS:

@@ -103,7 +103,7 @@ class Alerted(msgspec.Struct, array_like=True, tag="alerted"):
     stream: str
     alerting: Alerting
     incident: str
-    incident_until: int
+    incident_until: int | None
 
 
 class MutesChanged(msgspec.Struct, array_like=True, tag="mutes"):

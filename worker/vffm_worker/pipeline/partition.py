@@ -11,7 +11,7 @@ from vffm_worker.formats.records import Alert
 from vffm_worker.formats.samples import Flags, Ints, Samples
 from vffm_worker.pipeline import mutes, stepping
 from vffm_worker.pipeline.admission import Run, admit
-from vffm_worker.pipeline.episodes import Episodes
+from vffm_worker.pipeline.episodes import ENDED, Episodes
 from vffm_worker.pipeline.inputs import prepare
 from vffm_worker.pipeline.mutes import Mutings
 from vffm_worker.pipeline.outcome import (
@@ -60,29 +60,15 @@ class Partition:
     def listen(self, seconds: float, expire_after: float, outcome: Outcome, now: float) -> None:
         """The worker has been up to date for `seconds` more: report silence, retire and expire."""
         streams, episodes = self.streams, Episodes(self.streams, outcome)
-        hearing, facts, after = streams.hearing, streams.facts, streams.policy.withdraw_after
         self._end_mutes(outcome, now)
-        hearing.wait(seconds)
-        every = np.flatnonzero(facts["occupied"])
-        for slot in every[~(facts["wanted"] | facts["retired"])[every]].tolist():
+        streams.hearing.wait(seconds)
+        slots = np.flatnonzero(streams.facts["occupied"])
+        for slot in slots[~(streams.facts["wanted"] | streams.facts["retired"])[slots]].tolist():
             episodes.retire(slot, self._moment(slot, now), "is no longer a target")
-
-        overdue = hearing.overdue(every[~(facts["silent"] | facts["retired"])[every]])
-        if len(overdue):
-            muted = streams.mutes.at(overdue, now)
-            hearing.excuse(overdue[muted], now)
-            history = hearing.died_in_history(overdue, every, after, now)
-            for slot in overdue[history].tolist():
-                episodes.retire(slot, self._moment(slot, now), "stopped long ago")
-            for slot in overdue[~muted & ~history].tolist():
-                last, quiet = hearing.last_heard(slot), hearing.timers["quiet"].item(slot)
-                episodes.fall_silent(slot, last, self._moment(slot, now), quiet)
-
-        alerting = np.flatnonzero(facts["open"])
-        for slot in alerting[hearing.ended(alerting, after, now)].tolist():
-            episodes.give_up(slot, self._moment(slot, now), after)
+        self._report_silence(slots, episodes, now)
+        self._withdraw_from_ended(episodes, now)
         if isfinite(expire_after):
-            for slot in every[hearing.expired(every, expire_after, now)].tolist():
+            for slot in slots[streams.hearing.expired(slots, expire_after, now)].tolist():
                 self.drop(slot, "expired", outcome, now)
 
     def open_alerts(self) -> list[Alert]:
@@ -218,6 +204,31 @@ class Partition:
                 episodes.mark_stale(marker)
         for number in run.widened:
             streams.widen(number)
+
+    def _report_silence(self, slots: Ints, episodes: Episodes, now: float) -> None:
+        streams, hearing = self.streams, self.streams.hearing
+        overdue = hearing.overdue(
+            slots[~(streams.facts["silent"] | streams.facts["retired"])[slots]]
+        )
+        if not len(overdue):
+            return
+        muted = streams.mutes.at(overdue, now)
+        hearing.excuse(overdue[muted], now)
+        history = hearing.died_in_history(overdue, slots, streams.policy.withdraw_after, now)
+        for slot in overdue[history].tolist():
+            episodes.retire(slot, self._moment(slot, now), ENDED)
+        for slot in overdue[~muted & ~history].tolist():
+            last, quiet = hearing.last_heard(slot), hearing.timers["quiet"].item(slot)
+            episodes.fall_silent(slot, last, self._moment(slot, now), quiet)
+
+    def _withdraw_from_ended(self, episodes: Episodes, now: float) -> None:
+        streams, after = self.streams, self.streams.policy.withdraw_after
+        slots = np.flatnonzero(streams.facts["open"])
+        retired = streams.facts["retired"][slots] & streams.hearing.stopped(slots)
+        for slot in slots[retired].tolist():
+            episodes.retire(slot, self._moment(slot, now), ENDED)
+        for slot in slots[~retired & streams.hearing.ended(slots, after, now)].tolist():
+            episodes.give_up(slot, self._moment(slot, now), after)
 
     def _end_mutes(self, outcome: Outcome, now: float) -> None:
         if self.mutes:

@@ -87,6 +87,13 @@ class Hearing:
         excused: Flags = in_bursts & (quiet <= 2 * self.recency["pause"][slots])
         return slots[~excused]
 
+    def stopped(self, slots: Ints) -> Flags:
+        """For streams that are expected to stop, whether they have, even with no known rhythm."""
+        patience, timers = self.patience(slots), self.timers
+        allowed = np.where(np.isfinite(patience), patience, timers["least"][slots])
+        stopped: Flags = timers["quiet"][slots] > allowed
+        return stopped
+
     def excuse(self, slots: Ints, now: float) -> None:
         """Their silence is planned, so it does not count toward their end."""
         self.timers["excused"][slots] = now
@@ -169,11 +176,14 @@ class FileClock:
         clock = np.maximum.accumulate(np.fmax(believed, self._now))
         self._now = clock[-1]
 
+        # The gap before a time that is not yet borne out has not made the stream more patient.
+        patience = np.where(times - clock > leap, leap, patience)
         heard = np.where(np.abs(times - clock) <= patience, times, clock)
         running = np.where(np.isfinite(clock), clock, inf)
         silent = self._mutes.postponed(slots, running + patience)
-        ended = np.fmax(silent, times) + np.maximum(withdraw_after - patience, patience)
-        deadlines = {"silent": silent, "ended": np.where(np.isfinite(silent), ended, inf)}
+        allowed = np.maximum(withdraw_after, 2 * patience)
+        ended = np.maximum(np.fmax(running, times) + allowed, silent + patience)
+        deadlines = {"silent": silent, "ended": ended}
         lapses = [
             Lapse(
                 row,

@@ -38,8 +38,8 @@ class Asset(msgspec.Struct, omit_defaults=True):
     """The value of `rows` when columns were last freed."""
     incident: str = ""
     """The latest one."""
-    incident_until: int = NO_TIME
-    """When an episode last ended."""
+    incident_until: int | None = None
+    """The time of the sample at which an episode last ended."""
 
 
 class Episode(msgspec.Struct, frozen=True):
@@ -106,14 +106,6 @@ class Stream(msgspec.Struct, omit_defaults=True):
     @property
     def episodes(self) -> dict[Kind, Episode]:
         return self.alerting.episodes
-
-    @property
-    def columns(self) -> Layout:
-        return tuple(self.features)
-
-    @property
-    def questions(self) -> dict[str, Waiting]:
-        return self.waiting
 
     @property
     def retired(self) -> bool:

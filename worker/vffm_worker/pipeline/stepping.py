@@ -13,6 +13,7 @@ from vffm_model import Event, Steps
 from vffm_worker.formats.samples import Flags, Ints
 from vffm_worker.pipeline.arrays import in_seconds, next_of_same, previous
 from vffm_worker.pipeline.inputs import Inputs
+from vffm_worker.pipeline.late_labels import issued_for
 from vffm_worker.pipeline.local_time import utc_offsets
 from vffm_worker.pipeline.streams import Streams
 
@@ -54,7 +55,7 @@ def step(inputs: Inputs, streams: Streams, muted: Flags | None, widened: set[int
             labels = rows[asked_in[rows] >= 0]
             inputs.issued[labels] = issued[asked_in[labels]]
         steps = call(rows)
-        issued[rows] = np.array([steps.prediction, steps.lower, steps.upper, steps.last_known]).T
+        issued[rows] = issued_for(steps, slice(None))
         parts.append((rows, steps))
     return _merged(parts)
 

@@ -34,6 +34,7 @@ from vffm_worker.pipeline.targets import is_target, named_in_full
 _FACTS = np.dtype(
     [
         ("cell", np.int64),  # of its target, among its asset's values: 0 if it is the only one
+        ("backlog", np.int64),  # bytes that its model keeps for late labels
         ("sensitivity", float),
         ("occupied", bool),
         ("wanted", bool),  # the settings still have its target
@@ -65,7 +66,7 @@ class Streams:
         """By slot, what a whole batch needs to know at once."""
         self.hearing = Hearing()
         self.mutes = Mutes(policy.windows)
-        self.waiting_bytes = 0
+        self.waiting_bytes = self._backlog_bytes = 0
         self._sole_slots: Table = np.zeros(0, np.int64)
         self._names: Table = np.zeros((0, 2), object)
 
@@ -74,7 +75,8 @@ class Streams:
 
     @property
     def nbytes(self) -> int:
-        return self.bank.nbytes + _BOOKKEEPING_BYTES * len(self) + 3 * self.waiting_bytes
+        late = 3 * self.waiting_bytes + self._backlog_bytes
+        return self.bank.nbytes + _BOOKKEEPING_BYTES * len(self) + late
 
     @property
     def recency(self) -> Table:
@@ -169,6 +171,7 @@ class Streams:
         """An asset goes with its last stream."""
         stream = self.at.pop(slot)
         del self.slot_of[stream.name]
+        self._backlog_bytes -= self.facts["backlog"].item(slot)
         self.facts[slot], self._names[slot] = _VACANT, None
         self.waiting_bytes -= stream.waiting_bytes
         self.bank.remove(slot)
@@ -260,6 +263,8 @@ class Streams:
         """Let a sample wait under `name`, in place of any other, and count those that give way."""
         stream = self.at[slot]
         self.take_waiting(slot, name)
+        if not stream.waiting:
+            self._count_backlog(slot)
         stream.waiting[name] = waiting
         self._count_waiting(stream, name, waiting, +1)
         count = len(stream.waiting)
@@ -278,6 +283,11 @@ class Streams:
         stream.waiting_bytes += size
         self.waiting_bytes += size
 
+    def _count_backlog(self, slot: int) -> None:
+        size, counted = backlog_bytes(_width(self.at[slot])), self.facts["backlog"]
+        self._backlog_bytes += size - counted.item(slot)
+        counted[slot] = size
+
     def _adopt(self, slot: int, number: int, stream: Stream, recency: Recency) -> int:
         self.slot_of[stream.name], self.at[slot] = slot, stream
         self.facts = with_room(self.facts, slot, _VACANT)
@@ -290,7 +300,9 @@ class Streams:
         if stream.target is not None:
             self.facts["cell"][slot] = 1 + names_of(stream.asset.columns).index(stream.target)
             members.sort(key=self.facts["cell"].item)
-        self.waiting_bytes += stream.waiting_bytes
+        if stream.waiting:
+            self.waiting_bytes += stream.waiting_bytes
+            self._count_backlog(slot)
         self.hearing.start(slot, recency)
         if stream.alerting is not CALM:
             self._flag(slot)
@@ -318,6 +330,11 @@ class Streams:
         return lambda selector: selector.matches(
             stream.name, stream.asset.name, self.labels(slot) if selector.labels else {}
         )
+
+
+def backlog_bytes(features: int) -> int:
+    """What a model keeps once its labels come late. `Bank.nbytes` leaves it out."""
+    return 1024 * (features + 3)
 
 
 def _width(stream: Stream) -> int:

@@ -74,10 +74,10 @@ def recover(
     entries = reader.numbers(stored.JOURNAL)
     if written_under and as_stored:
         policy = written_under
-    elif written_under and (entries or reader.keys(stored.STREAM)):
-        if conflicts := policy.conflicts(written_under):
-            raise ShapeChangedError("; ".join(conflicts))
+    elif written_under and not (conflicts := policy.conflicts(written_under)):
         policy = policy.after(written_under)
+    elif written_under and (entries or reader.keys(stored.STREAM)):
+        raise ShapeChangedError("; ".join(conflicts))
 
     partition = Partition(policy)
     streams = partition.streams

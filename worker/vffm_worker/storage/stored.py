@@ -19,13 +19,13 @@ import msgspec
 from vffm_model import Bank, SnapshotError
 from vffm_model.envelope import seal, unseal
 
-from vffm_worker.formats import limits
 from vffm_worker.formats.packing import PIECE_BYTES, Packed
 from vffm_worker.pipeline.late_labels import WAITING_BYTES
 from vffm_worker.pipeline.mutes import Mutings
 from vffm_worker.pipeline.outcome import Accepted, Alerted, Dropped, MutesChanged
 from vffm_worker.pipeline.policy import Policy
 from vffm_worker.pipeline.state import Snapshot
+from vffm_worker.pipeline.streams import backlog_bytes
 from vffm_worker.storage import format1
 
 HEAD = b"head"
@@ -35,7 +35,7 @@ STREAM = b"stream/"
 MUTES = b"mutes"
 DAMAGED = b"damaged/"
 
-_BESIDE_THE_MODEL = 260 * 1024
+_BESIDE_THE_MODEL = 272 * 1024
 """A snapshot's names, labels, modes, readings, histograms and episodes, all at their limits."""
 
 Record = tuple[bytes, bytes | None]
@@ -120,14 +120,12 @@ T = TypeVar("T")
 
 
 def write(record: object, form: Format | None = None) -> bytes:
-    return seal(
-        msgspec.msgpack.encode(record), (form or FORMATS.get(type(record), Format(2, {}))).version
-    )
+    return seal(msgspec.msgpack.encode(record), (form or FORMATS[type(record)]).version)
 
 
 def read(data: bytes, kind: type[T], form: Format | None = None) -> T:
     """Raises SnapshotError if the bytes are damaged, or NewerFormatError."""
-    form = form or FORMATS.get(kind, Format(2, {1: (kind, lambda same: same)}))
+    form = form or FORMATS[kind]
     version, payload = unseal(data, form.version)
     if version == form.version:
         return decode(payload, kind)
@@ -162,9 +160,12 @@ def stream_key(name: str) -> bytes:
 
 def largest_record(policy: Policy) -> int:
     """No state record or parcel has more bytes, with its key."""
-    bank = Bank(policy.parameters)
-    bank.add(limits.FEATURES)
-    return max(bank.nbytes + WAITING_BYTES + _BESIDE_THE_MODEL, PIECE_BYTES + 1024)
+    sizes = [PIECE_BYTES + 1024]
+    for features, waiting_bytes in WAITING_BYTES.items():
+        bank = Bank(policy.parameters)
+        bank.add(features)
+        sizes.append(bank.nbytes + backlog_bytes(features) + waiting_bytes + _BESIDE_THE_MODEL)
+    return max(sizes)
 
 
 def policy_id(policy: Policy) -> int:

@@ -5,7 +5,8 @@ from math import isnan, sin
 
 import pytest
 from vffm_model import Bank
-from vffm_worker.formats import limits
+from vffm_worker.formats import histograms, limits
+from vffm_worker.formats.samples import TARGET, Sample, Treatment
 from vffm_worker.formats.wire import Decoder, InputSettings
 from vffm_worker.pipeline import Capacity, Outcome
 from vffm_worker.pipeline.late_labels import WAITING_BYTES
@@ -17,6 +18,7 @@ from tests.pipeline.stored_partition import StoredPartition
 PROMETHEUS = {"format": "prometheus"}
 JOIN = PROMETHEUS | {"target": "kw", "features": "flow,litres_total", "max_age": 60}
 WARM = 300
+YEAR = 365 * 86_400
 
 
 class Topic(StoredPartition):
@@ -96,6 +98,22 @@ class TestCounters:
         topic.send(p.prometheus("litres_total", total, at) for at, total in totals)
         assert topic.column("target") == rates
 
+    @pytest.mark.parametrize("wrong", [-25 * YEAR, -3600, 3600, 74 * YEAR])
+    @pytest.mark.parametrize("at", [0, 1, 20])
+    def test_a_wrong_time_gives_no_wrong_rate(self, wrong, at):
+        topic = Topic(counters="target")
+        times = [10 * step + wrong * (step == at) for step in range(30)]
+        topic.send(sample(time, 50 * step) for step, time in enumerate(times))
+        rates = topic.column("target")
+        if at > 1 or abs(wrong) > YEAR:
+            assert set(rates) == {None, 5}
+        assert rates[at + 2 :] == [5] * (28 - at)
+
+    def test_a_real_gap_keeps_its_rate(self):
+        topic = Topic(counters="target")
+        topic.send(sample(at, 5 * at) for at in (0, 10, 20, 9000, 9010))
+        assert topic.column("target") == [None, 5, 5, 5, 5]
+
     def test_a_new_start_time_is_a_reset_even_if_the_total_rose(self):
         topic = Topic(format="otlp_proto")
         starts = [1, 1, 15, 15]
@@ -151,8 +169,20 @@ class TestJoins:
             ([(80, 1), (90, "NaN")], None),
             ([(90, 1), (80, 2)], 1),
             ([(40_000, 1), (90, 2)], 2),
+            ([(90, 1), (40_000, 2)], 1),
+            ([(90, 1), (-9000, 2)], 1),
         ],
-        ids=["oldest", "too old", "ahead", "far ahead", "stale", "straggler", "future time"],
+        ids=[
+            "oldest",
+            "too old",
+            "ahead",
+            "far ahead",
+            "stale",
+            "straggler",
+            "ahead first",
+            "far ahead last",
+            "far behind last",
+        ],
     )
     def test_a_value_is_used_only_near_its_time(self, seen, flows, used):
         values = [p.prometheus("flow", flow, at) for at, flow in flows]
@@ -190,7 +220,35 @@ def joined_pump(count):
         yield from (p.prometheus("litres_total", litres, at), p.prometheus("kw", kw, at))
 
 
+class TestTallies:
+    def targets(self, points):
+        stored = StoredPartition()
+        for offset, (at, value, treatment) in enumerate(points):
+            stored.process([Sample("s", 0, offset, at * 10**6, value, treatment=treatment)])
+            stored.restart()
+        return [each["target"] for each in stored.predictions]
+
+    def test_an_increment_is_added_to_the_level(self):
+        put, add = Treatment(accumulate="set"), Treatment(accumulate="add")
+        assert self.targets([(0, 3, add), (1, 500, put), (2, -4, add)]) == [3, 500, 496]
+
+    def test_events_become_a_rate_over_at_least_ten_seconds(self):
+        count = Treatment(accumulate="count")
+        assert self.targets((at, 1, count) for at in range(0, 22, 2)) == [0.5, 0.5]
+
+    def test_a_histogram_gives_the_mean_of_each_interval(self):
+        def totals(at, count, total):
+            histogram = histograms.encode(histograms.Sum(count, total))
+            return at, count, Treatment(counters=(TARGET,), histogram=histogram)
+
+        points = [totals(0, 10, 50), totals(9, 14, 62), totals(18, 1, 7), totals(27, 2, 9)]
+        assert self.targets(points) == [None, 3, None, 2]
+
+
 class TestLateLabels:
+    def test_a_batch_of_pairs_is_one_run(self):
+        assert len(Topic().send(late_labels(200, 0)).predicted) == 1
+
     @pytest.mark.parametrize("delay", [0, 20])
     def test_a_label_is_scored_against_what_was_published_and_then_learned(self, delay):
         topic = Topic()
@@ -249,14 +307,14 @@ class TestLateLabels:
     @pytest.mark.parametrize("width", [0, limits.FEATURES])
     def test_the_oldest_give_way_and_the_widest_streams_snapshot_still_fits(self, width):
         names = [f"{i:0{limits.FEATURE_NAME_BYTES}}" for i in range(width)]
-        topic, count = Topic(counters="0*"), WAITING_BYTES // (100 + 8 * width)
+        topic, count = Topic(counters="0*"), WAITING_BYTES[max(width, 64)] // (100 + 8 * width)
         topic.send(sample(at, at, **dict.fromkeys(names, at)) for at in range(20))
         outcome = topic.send(sample(20 + i, name=str(i)) for i in range(count))
         assert 0 < outcome.unanswered < count
         assert topic.waiting() == [str(i) for i in range(outcome.unanswered, count)]
         topic.recovered.journal.demand_snapshot("p17")
         topic.commit(Outcome())  # which checks each record's size
-        assert len(topic.log[b"stream/p17"]) > WAITING_BYTES / 4
+        assert len(topic.log[b"stream/p17"]) > min(WAITING_BYTES.values()) / 2
 
     def test_labels_that_never_come_do_not_fill_the_worker(self):
         topic = Topic(Capacity(bytes=2_000_000))
