@@ -1,5 +1,6 @@
 import os
 import pty
+import re
 import signal
 import subprocess
 from contextlib import suppress
@@ -22,6 +23,8 @@ def test_a_file_gives_the_pipelines_records_and_a_short_summary(vffm):
     assert_same(written[1], alerts)
     assert written[1][0]["labels"] == {"target": "y"}
     assert output.splitlines()[0] == "Samples   800 in 2 streams, over 6.65 hours"
+    episodes = len({alert["episode"] for alert in alerts})
+    assert re.match(rf"Alerts +\d+ incidents .*; {episodes} episodes", output.splitlines()[4])
     assert output.splitlines()[5:] == ["Results   a/b/report.html"]
 
 
@@ -88,6 +91,7 @@ def test_a_file_with_no_usable_row_fails(vffm):
         ("backtest plant.csv --target y --good 192", "--good: a condition is"),
         ("backtest --topic t --target y", "--target is for files"),
         ("backtest --topic t --since yesterday", "--since takes a time"),
+        ("send plant.csv --target y --counters y", "set input.counters"),
         ("send plant.csv --target flo", "Did you mean 'flow'?"),
     ],
 )

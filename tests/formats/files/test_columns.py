@@ -118,6 +118,12 @@ def test_text_columns_are_offered_as_modes(read):
     assert read(content, features="recipe").samples[0].modes == (("recipe", "A"),)
 
 
+def test_thousands_of_columns_are_not_read_until_some_are_chosen(read, refusal):
+    content = ",".join(f"x{n}" for n in range(2001)) + ",y\n" + "1," * 2001 + "2\n"
+    assert "2,002 columns; choose some with --features" in refusal(content)
+    assert read(content, features="x2000").rows[0].features == {"x2000": 1}
+
+
 def test_too_many_features_are_refused_until_some_are_chosen(read, refusal):
     content = ",".join(f"x{n}" for n in range(129)) + ",y\n" + "1," * 129 + "2\n"
     assert "the limit is 128" in refusal(content)

@@ -70,6 +70,12 @@ def test_a_total_is_no_reading_even_without_times(read):
     assert read("batch,y\n1,5\n2,6\nTotal,11\n").column("target") == [5, 6]
 
 
+def test_a_name_may_look_like_a_comment_or_a_total(read):
+    names = ["#1 boiler", "Total", "# 2", 'pipe 5"', "Max"]
+    content = "stream,time,y\n" + "".join(f"{name},2026-03-14 09:00,1\n" for name in names)
+    assert read(content).column("stream") == names
+
+
 def test_a_last_row_that_is_cut_short_is_a_reject(read):
     assert read(PLAIN + "2026-03-14 09:0").faults() == [(6, "malformed")]
 
@@ -170,7 +176,10 @@ def test_a_workbook_is_read_past_its_cover_title_and_total(read):
         *data,
         ["Total", None, None, None, 618],
     ]
-    result = read(workbook(Cover=[["Made on", TIMES[0]]], Data=table), stream="unit")
+    result = read(
+        workbook(Cover=[["Made on", TIMES[0]]], Data=table, Digest=[["unit", "y"], [7, 103]]),
+        stream="unit",
+    )
     assert readings(result) == EXPECTED
     assert [row[1::2] for row in result.rows[:2]] == [("7", {"x": None}), ("7", {"x": 1})]
 

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 from vffm_worker.backtest import Source, Summary, results, run_backtest
 from vffm_worker.backtest.interleave import Batch, interleave
 from vffm_worker.cli import reading
+from vffm_worker.cli.options import counted
 from vffm_worker.cli.progress import progress
-from vffm_worker.cli.reading import counted, say
+from vffm_worker.cli.reading import say
 from vffm_worker.errors import UsageError
 from vffm_worker.settings import Settings
 
@@ -70,9 +71,7 @@ def _sum_up(summary: Summary, out: Path, source: Source, *, with_report: bool) -
     if summary.scored:
         say(f"Band      holds {summary.in_band / summary.scored:.1%} of targets")
         say(f"Outliers  {summary.outliers:,} ({summary.outliers / summary.scored:.2%})")
-    days = summary.days_for_rates
-    rate = f", {_figure(summary.episodes / days)} a day" if days else ""
-    say(f"Alerts    {counted(summary.episodes, 'episode')} ({summary.critical:,} critical){rate}")
+    say(f"Alerts    {_alerts(summary)}")
     say(f"Results   {out / results.REPORT if with_report else out}")
     for doubt in source.doubts(summary):
         reading.warn(doubt)
@@ -82,6 +81,18 @@ def _sum_up(summary: Summary, out: Path, source: Source, *, with_report: bool) -
         reading.explain(summary.rejects, source.unit)
     if not summary.samples:
         raise UsageError("the input held no usable sample")
+
+
+def _alerts(summary: Summary) -> str:
+    if not summary.episodes:
+        return "none"
+    days = summary.days_for_rates
+    rate = f", {_figure(7 * summary.incidents / days)} a week" if days else ""
+    still_open = f", {summary.still_open:,} still open" if summary.still_open else ""
+    return (
+        f"{counted(summary.incidents, 'incident')} ({summary.critical_incidents:,} critical)"
+        f"{rate}; {counted(summary.episodes, 'episode')}{still_open}"
+    )
 
 
 def _error(summary: Summary) -> str:

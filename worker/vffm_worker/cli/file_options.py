@@ -31,6 +31,9 @@ _OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "tag": (str, "COL", "In a long file, the column that names each row's signal."),
     "value": (str, "COL", "In a long file, the column that holds the signal's value."),
     "good": (list[str], "COL=VALUE", "The values of a row that fails this are missing."),
+    "max_age": (float, "SECONDS", "In a long file, how long a value is held. Default: 300."),
+    "counters": (list[str], "COL,COL", "Running totals, to be turned into rates per second."),
+    "id": (str, "COL", "The column that pairs a row with its late label."),
     "each": (str, "KEY", "In JSON Lines, an array that holds a row in each element."),
     "time": (str, "COL", "The time column, or DATE,TIME for two columns; '' for none."),
     "time_format": (str, "FORMAT", "A strptime format, for times that are not recognised."),
@@ -54,6 +57,7 @@ _OF_TABLES = (
     "tag",
     "value",
     "good",
+    "id",
     "each",
     "time",
     "time_format",
@@ -89,7 +93,9 @@ def flag(name: str) -> str:
 def given(options: dict[str, Any]) -> dict[str, Any]:
     """Those that the user gave. A list of names may come in one option or in several."""
     found = {name: value for name, value in options.items() if value not in (None, [])}
-    return found | {n: ",".join(found[n]) for n in ("target", "features", "ignore") if n in found}
+    return found | {
+        n: ",".join(found[n]) for n in ("target", "features", "ignore", "counters") if n in found
+    }
 
 
 def take_source(file: Path | None, given: dict[str, Any]) -> "Path | RangeQuery":

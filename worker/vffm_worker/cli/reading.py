@@ -27,7 +27,7 @@ def opened(
     try:
         checked = settings.for_file(**shared)
     except UsageError as error:
-        raise UsageError(str(error).replace("input.", "--")) from None
+        raise UsageError(str(error).replace("input.", "--").replace("max_age", "max-age")) from None
     settings = settings.model_copy(update={name: getattr(checked, name) for name in shared})
     with ExitStack() as stack:
         if isinstance(source, Path):
@@ -62,10 +62,6 @@ def with_progress(file: SampleFile, show: Callable[[float], None]) -> Iterator[B
 def explain(rejects: Sequence[RejectCount], unit: str) -> None:
     for each in rejects:
         warn(f"  {each.count:,} {each.reason}, first at {unit} {each.offset}: {each.detail}")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def say(text: str) -> None:

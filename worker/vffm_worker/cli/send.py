@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from vffm_worker.cli import file_options
-from vffm_worker.cli.options import Config
+from vffm_worker.cli.options import Config, counted
 from vffm_worker.errors import UsageError
 
 if TYPE_CHECKING:
@@ -49,6 +49,8 @@ def send(
             f"send publishes vffm's own format, but {settings.topics.samples} is set to hold "
             f"{expected.format}; use settings without [input], and another topic"
         )
+    if "counters" in given:
+        raise UsageError("totals are sent as they are; set input.counters for the worker instead")
     unsent = RejectTally()
     with reading.opened(source, given, expected) as opened:
         if opened.input.targets and not expected.targets:
@@ -63,7 +65,7 @@ def send(
                 publisher.publish(samples)
                 unsent.add(rejects)
     if reasons := list(unsent.by_reason.values()):
-        count = reading.counted(sum(each.count for each in reasons), "row")
+        count = counted(sum(each.count for each in reasons), "row")
         reading.warn(f"{count} could not be sent; `vffm backtest` lists each as a dead letter.")
         reading.explain(reasons, "data row")
     if not publisher.delivered:
@@ -74,7 +76,7 @@ def send(
 def _publishing(settings: "Settings", partitions: int) -> Iterator["Publisher"]:
     from vffm_worker.admin.publish import Publisher
     from vffm_worker.cli.progress import progress
-    from vffm_worker.cli.reading import counted, say, warn
+    from vffm_worker.cli.reading import say, warn
 
     publisher = Publisher(settings, partitions)
     if publisher.created:

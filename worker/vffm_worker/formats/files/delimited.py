@@ -12,6 +12,7 @@ from itertools import chain, pairwise
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from vffm_worker.errors import UsageError
@@ -25,7 +26,7 @@ from vffm_worker.formats.files.header import (
     split,
 )
 from vffm_worker.formats.files.names import column_names, folded
-from vffm_worker.formats.files.rows import Notes, Rows, has, listing, quote
+from vffm_worker.formats.files.rows import Mask, Notes, Rows, has, listing, mask, quote
 from vffm_worker.formats.rejects import Reason
 
 _EDGE_LINES = 200
@@ -64,50 +65,58 @@ class _Tables:
         self._title, self._count, self._at_top = "", 0, True
 
     def read(self, text: str, done: float) -> Iterator[Rows]:
-        mark = self._separator
+        mark, start, at_top = self._separator, 0, self._at_top
         lines = self.held + _records(text, mark)
-        texts, start = pa.array(lines, pa.string()), 0
+        texts = pa.array(lines, pa.string())
         blank = has(texts, rf'^[\s\x00\x1a\xa0"{mark}]*$')
-        wordy = ~has(texts, rf'(^|[{mark}])\s*"?\s*{VALUE}\s*"?\s*([{mark}]|$)') | has(texts, "^#")
-        # A header may have numbers among its names.
-        wordy |= has(texts, re.escape(max(self._best.cells, key=len).split('"')[0][:99]))
-        for at in np.flatnonzero(wordy & ~blank).tolist():
+        doubtful = ~has(texts, rf'(^|[{mark}])\s*"?\s*{VALUE}\s*"?\s*([{mark}]|$)') | has(
+            texts, "^#"
+        )
+        if not could_be_header(self._best.cells):  # It has numbers among its names.
+            doubtful |= mask(
+                pc.match_substring(texts, max(self._best.cells, key=len).split('"')[0])
+            )
+        for at in np.flatnonzero(doubtful & ~blank).tolist():
             cells, header = split(lines[at], mark), self._header
-            fresh = self._at_top and not (header and self._span(lines[start:at])[1])
-            if any(cells) and (
-                new := self._starts(cells, lines, at, fresh, at > 0 and blank[at - 1])
-            ):
+            at_top = at_top and not (header and self._span(lines[start:at])[1])
+            if any(cells) and (new := self._as_header(cells, lines, at, at_top=at_top)):
                 yield from self._rows(lines[start:at], blank[start:at], done)
-                self._count += 1
-                titles = (" ".join(filter(None, split(line, mark))) for line in self.held[::-1])
-                untitled = f"table {self._count}" * (self._count > 1)
-                self._title = next((each for each in titles if each[:1] != "#"), untitled)
-                self._header, self._heading = new, self.held
-                self.passed, self._at_top, start = self.passed + self.held, True, at + 1
-            elif header and not fresh and not header.is_data(cells):
-                has_values = header.stamp is None or any(c[:1].isdigit() for c in cells)
-                if lines[at][0] == "#" or (not has_values and self._span(lines[at : at + 2])[1]):
+                self._begin(new)
+                start, at_top = at + 1, True
+            elif header and not at_top and not header.is_data(cells):
+                is_remark = header.stamp is not None and not any(c[:1].isdigit() for c in cells)
+                # If no data follows, it may be the next table's title.
+                if lines[at][0] == "#" or (is_remark and self._span(lines[at : at + 2])[1]):
                     self.passed.append(lines[at])
                     lines[at], blank[at] = "", True
         yield from self._rows(lines[start:], blank[start:], done)
 
-    def _starts(
-        self, cells: list[str], lines: list[str], at: int, fresh: bool, after_gap: bool
+    def _begin(self, header: Header) -> None:
+        self._count += 1
+        above = (" ".join(filter(None, split(line, self._separator))) for line in self.held[::-1])
+        untitled = f"table {self._count}" if self._count > 1 else ""
+        self._title = next((line for line in above if line[:1] != "#"), untitled)
+        self._header, self._heading, self._at_top = header, self.held, True
+        self.passed += self.held
+
+    def _as_header(
+        self, cells: list[str], lines: list[str], at: int, *, at_top: bool
     ) -> Header | None:
-        """The line as the header of a new table, if it is one. `fresh`: this table has no data."""
-        is_best = list(filter(None, cells)) == list(filter(None, self._best.cells))
-        known = {folded(cell) for cell in (self._header or self._best).cells if cell}
-        related = not known.isdisjoint(map(folded, cells))
-        apart = after_gap and sum(map(bool, cells)) > 1 and cells[0][:1] != "#"
-        likely = related if self._header is None else not fresh and (related or apart)
-        if not is_best and not (
-            could_be_header(cells) and (likely or named_in(cells, self._wanted))
-        ):
-            return None
-        below = [split(line, self._separator) for line in lines[at + 1 : at + 1 + ROWS_COMPARED]]
-        header = Header.over(cells, [row for row in below if any(row)])
-        if is_best:
+        """A new table's header names the target, shares a name with the last, or follows a gap."""
+        if list(filter(None, cells)) == list(filter(None, self._best.cells)):
             return self._best
+        if not could_be_header(cells):
+            return None
+        known = {folded(cell) for cell in (self._header or self._best).cells if cell}
+        likely = not known.isdisjoint(map(folded, cells))
+        if self._header:
+            after_gap = at > 0 and not any(split(lines[at - 1], self._separator))
+            apart = after_gap and sum(map(bool, cells)) > 1 and cells[0][:1] != "#"
+            likely = (likely or apart) and not at_top  # There, it would be a row of units.
+        if not likely and not named_in(cells, self._wanted):
+            return None
+        below = (split(line, self._separator) for line in lines[at + 1 : at + 1 + ROWS_COMPARED])
+        header = Header.over(cells, list(filter(any, below)))
         return header if header.stamp is not None or self._best.stamp is None else None
 
     def _span(self, lines: list[str]) -> tuple[int, int]:
@@ -120,7 +129,7 @@ class _Tables:
         end = next((at + 1 for at in reversed(range(inner, len(lines))) if is_data(at)), inner)
         return next(filter(is_data, range(min(end, _EDGE_LINES) * self._at_top)), 0), end
 
-    def _rows(self, lines: list[str], blank: np.ndarray, done: float) -> Iterator[Rows]:
+    def _rows(self, lines: list[str], blank: Mask, done: float) -> Iterator[Rows]:
         lines = [lines[at] for at in np.flatnonzero(~blank).tolist()] if blank.any() else lines
         start, end = self._span(lines)
         self.passed += lines[:start]

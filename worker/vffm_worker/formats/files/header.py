@@ -18,7 +18,7 @@ ROWS_COMPARED = 30
 VALUE = r"[-+−($€£]*[.,]?\d[-+\d .,:/'eETZ)]*(?: [^\s,;|]{1,6}|%)?"
 _is_value = re.compile(VALUE).fullmatch
 _SUMMARY = re.compile(
-    r"#[^A-Z]|(?i:(grand |sub)?(totals?|sum|average|avg|mean|min(imum)?|max(imum)?|count):?$"
+    r"#([\s#a-z]|$)|(?i:(grand |sub)?(totals?|sum|average|avg|mean|min(imum)?|max(imum)?|count):?$"
     r"|\(?\d+ (row|record|line)s?\b)"
 )
 
@@ -69,7 +69,7 @@ class Header(NamedTuple):
         first = next(filter(None, cells), "")
         stamp = "" if self.stamp is None else "".join(cells[self.stamp : self.stamp + 1])
         if not first or _SUMMARY.match(first):
-            return bool(kind_of(stamp)) and first[0] != "#"
+            return bool(kind_of(stamp)) and stamp[0] != "#"
         if kind_of(stamp) or _is_value(stamp or first):
             return True
         words = sum(cell.lower() not in WORDS for cell in cells)

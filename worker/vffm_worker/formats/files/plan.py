@@ -18,6 +18,7 @@ from vffm_worker.formats.wire.names import asset_of_fields
 
 _OWN_FIELD = re.compile(r"(features|modes)\.|features(?=\[\d+\]$)")
 _OWN_KEYS = {"timestamp", "target", "stream", "id"}
+_QUALITY = re.compile("quality|status|validity|integrity", re.IGNORECASE)
 _NO_MEASURE = re.compile(rf"#|No\.?|Nr\.?|RECORD|id|table|{UNNAMED}\d+")
 """Columns that number the rows."""
 
@@ -103,6 +104,8 @@ class Plan:
         numeric = {series.tag for series, number in survey.series.items() if number in filled}
         if lacking := [tag for tag in named if tag not in numeric]:
             raise UsageError(f"the target, {quote(lacking[0])}, has no numbers")
+        if not survey.settings.good and (marks := [*filter(_QUALITY.search, survey.names)]):
+            survey.notes[f"Every value is taken as good; --good can test {quote(marks[0])}."] = None
         if texts := [tag for tag in wanted if tag not in numeric]:
             survey.notes[f"Left out, with no numbers: {listing(texts)}."] = None
         return [tag for tag in wanted if tag in numeric]
@@ -122,7 +125,8 @@ class Plan:
             elif name not in listed and (_NO_MEASURE.fullmatch(name) or name in survey.time_like):
                 others += [name] if column.numbers or not name.startswith(UNNAMED) else []
             else:
-                (usable if column.numeric else texts if column.texts else others).append(name)
+                is_text = column.texts or column.numbers
+                (usable if column.numeric else texts if is_text else others).append(name)
         self.modes = sorted(texts)
         if texts:
             hint = "" if survey.columns.stream else " If one tells streams apart, pass --stream."

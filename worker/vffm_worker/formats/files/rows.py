@@ -63,7 +63,9 @@ class Rows:
     def text(self, name: str) -> Cells:
         """Without padding, or the quotes that a CSV parser leaves when padding precedes them."""
         cells = self.columns.get(name, pa.nulls(self.count)).cast(pa.string())
-        return pc.utf8_trim(cells.fill_null(""), ' \t\n\0"\N{NO-BREAK SPACE}')
+        if mask(pc.starts_with(cells, " ")).any():
+            cells = pc.replace_substring_regex(cells, '^ +"(.*)" *$', r"\1")
+        return pc.utf8_trim(cells.fill_null(""), " \t\n\0\N{NO-BREAK SPACE}")
 
 
 class Batch(NamedTuple):

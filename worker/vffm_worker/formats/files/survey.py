@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from vffm_worker.errors import UsageError
 from vffm_worker.formats.files.columns import Columns, passing
 from vffm_worker.formats.files.dates import named_zone
+from vffm_worker.formats.files.json_lines import MOST_KEYS
 from vffm_worker.formats.files.names import folded
 from vffm_worker.formats.files.numbers import Numbers
 from vffm_worker.formats.files.rows import (
@@ -56,6 +57,7 @@ class Survey:
         self._signals: dict[tuple[Pairs, str], int] = {}
         self._columns: dict[tuple[str, ...], Columns] = {}
         self._times, self._time_names = Times(options, settings.timezone), Notes()
+        self._untimed: set[str] = set()
         self._unmet = {"--where": settings.where, "--good": settings.good}
 
         series = [self._add(rows) for rows in chunks]
@@ -72,6 +74,10 @@ class Survey:
             )
         self.series_of = np.concatenate(series)
         self.times = self._times.settle(listing([*self._time_names]), self.series_of, notes)
+        if self.times is not None and self._untimed:
+            untimed = [n for each, n in self.series.items() if each.table in self._untimed]
+            self.series_of[np.isin(self.series_of, untimed)] = FILTERED
+            notes[f"Passed over, with no times: {listing(sorted(self._untimed))}."] = None
         if self.times is None and options.time is None:
             notes["No time column was found (--time names one), so no seasons are learned."] = None
 
@@ -80,6 +86,8 @@ class Survey:
         names = tuple(self.names if rows.kind == "json" else rows.columns)
         if names not in self._columns:
             columns = Columns(names, self.options, self.settings, strict=False)
+            if len(columns.measured) > MOST_KEYS:
+                raise UsageError(f"it has {len(names):,} columns; choose some with --features")
             free = (name for name in rows.columns if name not in (*columns.taken, *columns.named))
             holds = {name: content(rows, name) for name in free}
             if self.options.time is None:
@@ -126,6 +134,8 @@ class Survey:
                 shown = zone or self.settings.timezone or "UTC (see --timezone)"
                 note = f"Times come from {listing(columns.time)}; any with no zone are in {shown}."
                 self.notes[note] = None
+        elif used.any() and rows.kind != "json":
+            self._untimed.add(rows.title)
         self._times.add(cells if used.all() else pc.if_else(used, cells, ""), zone)
 
     def _series(self, rows: Rows, columns: Columns, used: Mask) -> Ints:
