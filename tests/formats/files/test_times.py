@@ -145,6 +145,7 @@ def test_a_zones_short_name_needs_the_zone(read, refusal):
         ("time_utc;y", "12:00"),
         ("Time [Asia/Tokyo];y", "03:00"),
         ("Time zone: America/Chicago\nTime;y", "17:00"),
+        ("UTC offset: −4\nTime;y", "16:00"),
         ("# tz=UTC+3\nTime;y", "09:00"),
         ("Time;y\nUTC-2;kW", "14:00"),
         ("Exported 2026-08-01 10:00 GMT+9\nZone-1 report\nTime;y", "10:00"),
@@ -158,7 +159,10 @@ def test_a_zone_that_the_header_names_comes_before_the_option(read, heading, tim
 def test_a_short_name_in_the_header_is_used_if_it_is_clear(read, refusal):
     assert read(column("2026-07-14 12:00", name="Time (CET)")).rows[0].time[11:16] == "10:00"
     assert read(column("2026-07-14 12:00", name="Time (PDT)")).rows[0].time[11:16] == "19:00"
-    assert "--timezone" in refusal(column("2026-07-14 12:00", name="Time (IST)"))
+    windows = column("2026-07-14 12:00", name="(Pacific Standard Time)")
+    assert read(windows).rows[0].time[11:16] == "19:00"
+    for name in ("IST", "AUS Eastern Standard Time"):
+        assert "--timezone" in refusal(column("2026-07-14 12:00", name=f"Time ({name})"))
 
 
 @pytest.mark.parametrize("direction", [1, -1])

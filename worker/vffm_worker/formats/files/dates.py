@@ -1,14 +1,11 @@
-"""The spellings of dates, clock times and zones. The patterns suit both Python and Arrow."""
+"""The spellings of dates and clock times. The patterns suit both Python and Arrow."""
 
 import re
-from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, date, timedelta, timezone, tzinfo
+from datetime import date
 from functools import lru_cache
 from typing import Literal, NamedTuple
-from zoneinfo import ZoneInfo
 
-from vffm_worker.errors import UsageError
 from vffm_worker.formats.files.names import unnumbered
 from vffm_worker.formats.files.rows import DateOrder
 
@@ -40,19 +37,14 @@ CLOCK = (
     r"^(?P<before>|.*?\D)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d?\d?)"
     r"(?:[.,:](?P<fraction>\d*))?)?\s*(?:(?P<half>[ap])\.?m\b\.?)?(?P<after>.*)$"
 )
-_OFFSET = r"([-+])([01]?\d)(?::?([0-5]\d))?\b"
+OFFSET = r"([-+])([01]?\d)(?::?([0-5]\d))?\b"
 _ZONE = re.compile(
-    rf"\s*(?:(z|[a-z]{{1,4}}[tzk]|utc)\b)?\s*(?:{_OFFSET})?( [a-z]{{3,5}}$| ?[(\[].*)?"
+    rf"\s*(?:(z|[a-z]{{1,4}}[tzk]|utc)\b)?\s*(?:{OFFSET})?( [a-z]{{3,5}}$| ?[(\[].*)?"
 )
 _MONTHS = ("jan(uary?)?", "feb(ruary?)?", "mar(ch)?|märz?|mrz", "apr(il)?", "ma[yi]", "jun[ei]?",
            "jul[yi]?", "aug(ust)?", "sep(t|tember)?", "o[ck]t(ober)?", "nov(ember)?",
            "de[cz](ember)?")  # fmt: skip
 _FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|at|d?t|[年月日]")
-_HOURS_AHEAD = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "cet": 1, "mez": 1, "cest": 2,
-                "mesz": 2, "eet": 2, "eest": 3, "msk": 3, "jst": 9, "kst": 9, "aest": 10,
-                "aedt": 11, "nzst": 12, "nzdt": 13, "edt": -4, "est": -5, "mdt": -6, "mst": -7,
-                "pdt": -7, "pst": -8}  # fmt: skip
-_PLACE = r"\b(?:Africa|America|Asia|Atlantic|Australia|Etc|Europe|Indian|Pacific|US)/[-+\w/]+"
 
 
 class Day(NamedTuple):
@@ -96,7 +88,7 @@ def day_around(before: str, after: str) -> Day | None:
         orders = ("month-first" if first.isalpha() else "day-first",)
     elif f"{first}-" in text and len(third) == 2:
         orders = (*orders, "year-first")
-    ahead = _ahead(*zone.group(2, 3, 4)) if zone[2] else None
+    ahead = offset_of(*zone.group(2, 3, 4)) if zone[2] else None
     return Day(numbers, orders, f"{first}." in text, ahead, zone[1]) if numbers[0] else None
 
 
@@ -104,13 +96,8 @@ def _month(word: str) -> int:
     return next((n for n, name in enumerate(_MONTHS, 1) if re.fullmatch(name, word)), 0)
 
 
-def _ahead(sign: str, hours: str, minutes: str | None) -> int:
+def offset_of(sign: str, hours: str, minutes: str | None) -> int:
     return int(f"{sign}1") * (int(hours) * 60 + int(minutes or 0)) * 60 * SECOND
-
-
-def ahead_of(zone_name: str) -> int | None:
-    """For the short names that mean one thing only."""
-    return _HOURS_AHEAD[zone_name] * HOUR if zone_name in _HOURS_AHEAD else None
 
 
 @lru_cache(maxsize=4096)
@@ -135,31 +122,3 @@ def kind_of(text: str) -> Literal["moment", "date", "clock", "number"] | None:
 
 def is_time_name(name: str) -> bool:
     return bool(_TIME_NAME.fullmatch(unnumbered(name).rpartition(".")[2].lstrip("# ")))
-
-
-def named_zone(name: str, heading: Sequence[str], given: ZoneInfo | None) -> tzinfo | None:
-    """The zone that a time column's name states, or else a line around the header."""
-    about_zones = rf"(?i:time[ _]?zone|zeitzone|\btz\b)|{_PLACE}|^(?!.*\d{{4}}).*(UTC|GMT)"
-    short = rf"\b({'|'.join(_HOURS_AHEAD).upper()[2:]}|[ABCI][SD]T)(/\w+)?\b"
-    for text in (name, name.replace("_", " "), *(x for x in heading if re.search(about_zones, x))):
-        if place := re.search(_PLACE, text):
-            with suppress(KeyError, ValueError, OSError):
-                return ZoneInfo(place[0])
-        if offset := re.search(rf"(?i:utc|gmt|zone\W*?|\() ?{_OFFSET}", text):
-            return timezone(timedelta(microseconds=_ahead(*offset.groups())))
-        if re.search(r"(?i:\butc|\bgmt)\b|UTC\b", text):
-            return UTC
-        if given is None and (word := re.search(short, text)):
-            if word[1] in ("CET", "EET", "WET"):  # People mean these with their summer time.
-                return ZoneInfo(word[1])
-            if word[2] or (ahead := ahead_of(word[1].lower())) is None:
-                raise unclear_zone(repr(name), word[0])
-            return timezone(timedelta(microseconds=ahead))
-    return None
-
-
-def unclear_zone(column: str, zone_name: str) -> UsageError:
-    return UsageError(
-        f"{column} names its zone {zone_name.upper()!r}, which can mean several. "
-        "Give the zone that it belongs to, as in --timezone America/Chicago"
-    )

@@ -83,12 +83,8 @@ def find_header(lines: list[str], wanted: str) -> tuple[str, Header]:
     (named, *_), separator, header = max(
         found, key=lambda each: each[0], default=((0,), ",", Header([""], None, 0))
     )
-    values = [cell for cell in header.cells if _is_value(cell) or kind_of(cell)]
-    if (
-        values
-        and not named
-        and (any(map(kind_of, values)) or values == list(filter(None, header.cells)))
-    ):
+    filled = [cell for cell in header.cells if cell]
+    if filled and not named and (any(map(kind_of, filled)) or all(map(_is_value, filled))):
         raise NoHeaderError(
             f"it has no header, only rows such as {listing(header.cells, 4)}; "
             "add a first line that names the columns"

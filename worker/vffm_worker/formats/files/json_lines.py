@@ -76,8 +76,8 @@ def _rows(node: Any, outer: dict[str, Any], depth: int) -> Iterator[Any]:
         whole = (row if isinstance(row, list) else [] for row in table)
         yield from (own | dict(zip(map(str, lists["columns"]), row, strict=False)) for row in whole)
     elif isinstance(lists.get("datapoints", [None])[0], list):  # Graphite's.
-        table = {"columns": ["value", "time"], "values": lists["datapoints"]}
-        yield from _rows(table, own, depth + 1)
+        pairs = {"columns": ["value", "time"], "values": lists["datapoints"]}
+        yield from _rows(pairs, own, depth + 1)
     elif sizes := [len(lists[key]) for key in times if key in lists]:
         columns = {key: value for key, value in lists.items() if len(value) == sizes[0]}
         yield from (own | {k: v[row] for k, v in columns.items()} for row in range(sizes[0]))

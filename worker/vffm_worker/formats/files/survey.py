@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 
 from vffm_worker.errors import UsageError
 from vffm_worker.formats.files.columns import Columns, passing
-from vffm_worker.formats.files.dates import named_zone
 from vffm_worker.formats.files.json_lines import MOST_KEYS
 from vffm_worker.formats.files.names import folded
 from vffm_worker.formats.files.numbers import Numbers
@@ -25,6 +24,7 @@ from vffm_worker.formats.files.rows import (
 )
 from vffm_worker.formats.files.time_columns import content, find_time, time_cells
 from vffm_worker.formats.files.times import Times
+from vffm_worker.formats.files.zones import named_zone
 from vffm_worker.formats.samples import NO_TIME, Ints, Pairs
 from vffm_worker.formats.wire import InputSettings
 from vffm_worker.formats.wire.names import plain_spaces

@@ -5,9 +5,8 @@ parsed once, when the whole column is known.
 """
 
 import re
-from collections import Counter
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, tzinfo
 from itertools import pairwise
 
 import numpy as np
@@ -26,19 +25,15 @@ from vffm_worker.formats.files.rows import (
     has,
     quote,
 )
+from vffm_worker.formats.files.zones import ahead_of, from_local, unclear_zone
 from vffm_worker.formats.rejects import BadSampleError
 from vffm_worker.formats.samples import NO_TIME, Ints
 from vffm_worker.formats.timestamps import alike_microseconds, microseconds
 
-_EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
-_LOCAL, _UTC, _SMALL, _EMPTY, _WRONG = (
-    ("1970-1-1", ""),
-    ("1970-1-1", "z"),
-    ("0", ""),
-    ("", ""),
-    ("?", ""),
-)
-"""Stand for the text around a time that was read whole, a small number, nothing, and no time."""
+# These stand for the text around the clock time, where a cell has no such text.
+_LOCAL, _UTC = ("1970-1-1", ""), ("1970-1-1", "z")  # A time that was read whole.
+_SMALL = "0", ""  # A number too small for a Unix time.
+_EMPTY, _WRONG = ("", ""), ("?", "")
 _SPREADSHEET_EPOCH, _SPREADSHEET_DAYS = 25_569, np.arange(32_874, 73_051)  # 1970; 1990 to 2100
 _FINE = 1e10
 """Small numbers are kept as whole multiples of its inverse, until their meaning is known."""
@@ -55,20 +50,17 @@ class Times:
 
     def add(self, cells: Cells, stated: tzinfo | None) -> None:
         """`stated` is the zone that the table's header names."""
-        if pattern := self._options.time_format:
-            texts, index = distinct(cells)
-            around, clocks = zip(*(_formatted(text, pattern) for (text,) in texts), strict=True)
-            found = list(around), index, np.array(clocks)[index]
-        else:
-            found = _iso(cells) or _split(cells)
-        keys, (used, firsts) = found[0], np.unique(found[1], return_index=True)
-        codes = np.zeros(len(keys), np.int32)
-        for at, first in zip(used.tolist(), firsts.tolist(), strict=True):
-            key = (keys[at][0], keys[at][1], stated or self._zone)
-            codes[at] = self._around.setdefault(key, len(self._around))
-            self._examples.setdefault(int(codes[at]), cells[first].as_py())
-        self._codes.append(codes[found[1]])
-        self._clocks.append(found[2])
+        pattern = self._options.time_format
+        around, index, clocks = (
+            _formatted(cells, pattern) if pattern else _iso(cells) or _split(cells)
+        )
+        codes = np.zeros(len(around), np.int32)
+        for at, first in zip(*np.unique(index, return_index=True), strict=True):
+            key = around[at][0], around[at][1], stated or self._zone
+            codes[at] = code = self._around.setdefault(key, len(self._around))
+            self._examples.setdefault(code, cells[first].as_py())
+        self._codes.append(codes[index])
+        self._clocks.append(clocks)
 
     def settle(self, name: str, series: Ints, notes: Notes) -> Ints | None:
         """Microseconds for each row, or NO_TIME; None if the column is empty."""
@@ -93,23 +85,14 @@ class Times:
                 "time. Give its spelling, as in --time-format '%d.%m.%Y %H:%M', or pass --time ''"
             )
         order = self._options.date_order or self._order(name, days, counts, clocks, notes)
-        starts, zones = np.full(len(keys), NO_TIME), [key[2] for key in keys]
-        for at, day in enumerate(days):
-            if day and (start := day.midnight(order)) is not None:
-                if (ahead := day.ahead) is None and day.zone_name:
-                    ahead = _ahead(day.zone_name, zones[at], start)
-                    if ahead is None and re.fullmatch("[a-z]{1,3}[sd]?t", day.zone_name):
-                        raise dates.unclear_zone(name, day.zone_name)
-                if ahead is not None or not day.zone_name:
-                    starts[at], zones[at] = (
-                        start - (ahead or 0),
-                        zones[at] if ahead is None else None,
-                    )
+        placed = (_start(name, day, order, key[2]) for day, key in zip(days, keys, strict=True))
+        midnights, zones = zip(*placed, strict=True)
+        starts = np.array(midnights, np.int64)
         times = starts[codes] + clocks
         times[(starts[codes] == NO_TIME) | (times < _EARLIEST) | (times > _LATEST)] = NO_TIME
         for zone in filter(None, set(zones)):
             rows = np.array([each == zone for each in zones])[codes] & (times != NO_TIME)
-            times[rows] = _from_local(times[rows], series[rows], zone)
+            times[rows] = from_local(times[rows], series[rows], zone)
         return times if filled else None
 
     def _order(
@@ -140,6 +123,21 @@ class Times:
             f"{name} holds dates such as {quote(self._examples[differing[0]])}, and the column "
             f"does not settle their order. Pass --date-order {' or --date-order '.join(possible)}"
         )
+
+
+def _start(
+    name: str, day: Day | None, order: DateOrder, zone: tzinfo | None
+) -> tuple[int, tzinfo | None]:
+    """When the day starts; and its zone, if that is local time."""
+    if day is None or (start := day.midnight(order)) is None:
+        return NO_TIME, None
+    if day.ahead is not None:
+        return start - day.ahead, None
+    if not day.zone_name:
+        return start, zone
+    if (ahead := ahead_of(day.zone_name, zone, start)) is None:
+        raise unclear_zone(name, day.zone_name.upper())
+    return start - ahead, None
 
 
 def _runs_on(starts: set[int | None]) -> bool:
@@ -203,32 +201,12 @@ def _unix(numbers: Cells) -> Ints:
     return times
 
 
-def _formatted(text: str, pattern: str) -> tuple[tuple[str, str], int]:
-    try:
-        moment = datetime.strptime(text, pattern)
-    except (ValueError, re.error):
-        return _WRONG if text else _EMPTY, 0
-    return _UTC if moment.tzinfo else _LOCAL, microseconds(moment, UTC)
-
-
-def _ahead(zone_name: str, zone: tzinfo | None, midnight: int) -> int | None:
-    """What a short name such as CST means in the given zone on that day, or else everywhere."""
-    for moment in (_EPOCH + (midnight + clock) * _MICROSECOND for clock in (0, DAY - 1)):
-        if zone and str(zone.tzname(moment)).lower() == zone_name:
-            return (zone.utcoffset(moment) or timedelta()) // _MICROSECOND
-    return dates.ahead_of(zone_name)
-
-
-def _from_local(local: Ints, series: Ints, zone: tzinfo) -> Ints:
-    """When summer time ends, an hour comes twice: a series is in the second once it steps back."""
-    quarters, index = np.unique(local // (HOUR // 4), return_inverse=True)
-    walls = [_EPOCH + timedelta(minutes=15 * quarter) for quarter in quarters.tolist()]
-    aheads = ([zone.utcoffset(wall.replace(fold=fold)) for wall in walls] for fold in (0, 1))
-    times, later = (local - np.array(a, "timedelta64[us]").astype(np.int64)[index] for a in aheads)
-    rows, steps, last = np.flatnonzero(later > times), np.diff(local), Counter[int]()
-    hourly = not (local[rows] % HOUR).any()
-    for row in rows[:: -1 if (steps < 0).sum() > (steps > 0).sum() else 1].tolist():
-        if times[row] < last[series[row]] + hourly <= later[row]:
-            times[row] = later[row]
-        last[series[row]] = times[row]
-    return times
+def _formatted(cells: Cells, pattern: str) -> _Split:
+    texts, index = distinct(cells)
+    around: list[tuple[str, ...]] = [_WRONG if text else _EMPTY for (text,) in texts]
+    times = np.zeros(len(texts), np.int64)
+    for at, (text,) in enumerate(texts):
+        with suppress(ValueError, re.error, BadSampleError):
+            moment = datetime.strptime(text, pattern)
+            times[at], around[at] = microseconds(moment, UTC), _UTC if moment.tzinfo else _LOCAL
+    return around, index, times[index]
