@@ -106,7 +106,7 @@ def kind_of(text: str) -> Literal["moment", "date", "clock", "number"] | None:
     if not 4 <= len(text := text.lower()) <= 80 or re.fullmatch(r"-?\d{0,7}([.,]\d*)?", text):
         return None
     if re.fullmatch(
-        r"(1\d{9}|\d{9}|1\d{12}|1\d{15}|1\d{18})([.,]\d*)?|1[.,]\d+e\+?(0?9|1[258])", text
+        r"(1\d{9}|\d{9}|1\d{12}|1\d{15}|1\d{17}|1\d{18})([.,]\d*)?|1[.,]\d+e\+?(0?9|1[258])", text
     ):
         return "number"
     for pattern, replacement in RESPELLINGS:

@@ -160,6 +160,9 @@ def _iso(cells: Cells) -> _Split | None:
 
 
 def _split(cells: Cells) -> _Split:
+    if has(cells, r"^1[23]\d{16}$").all():  # Windows' tenths of a microsecond since 1601.
+        times = cells.cast(pa.int64()).to_numpy() // 10 - 11_644_473_600 * SECOND
+        return [_UTC], np.zeros(len(cells), np.int64), times
     if has(cells, r"^1[0-8]\d{8}(\d{3}){0,3}(\.\d+)?$").all():  # Unix times, from 2001 to 2030.
         return [_UTC], np.zeros(len(cells), np.int64), _unix(cells)
     cells = pc.replace_substring(pc.utf8_lower(cells), "\N{NARROW NO-BREAK SPACE}", " ")
