@@ -1,7 +1,8 @@
 """Many streams' models, stepped together: the driver that takes samples through the parts.
 
-The learner predicts each sample, notes what it made of it in a reading, and learns it. The detector
-judges the readings. Nothing flows back, so each part takes a whole batch in one compiled call.
+The learner predicts each sample, notes what it made of it in a *reading*, and learns it. The
+reference compares the sample with normal. The detector turns those *comparisons* into episodes.
+Nothing flows back, so each part takes a whole batch in one compiled call.
 
 A stream's results depend on its own samples alone: not on batching, other streams, its slot, or
 when it was dumped and loaded. A bank is for one thread at a time.
@@ -12,17 +13,18 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vffm_model.batch import Batch, checked_slots
+from vffm_model.batch import Batch, checked_rows, checked_slots
 from vffm_model.detector import RULE, Detector, pack_rule
 from vffm_model.learner import Learner
 from vffm_model.numerics.records import Floats
 from vffm_model.parameters import Parameters
+from vffm_model.reference import Reference
 from vffm_model.rule import AlertRule
 from vffm_model.state import format1
 from vffm_model.state.store import MAGIC, Store
-from vffm_model.steps import Steps
+from vffm_model.steps import Event, Steps
 
-_DEFAULT_RULE = pack_rule(AlertRule())
+_DEFAULT_RULE = AlertRule()
 
 
 def compile_kernel() -> None:
@@ -32,6 +34,7 @@ def compile_kernel() -> None:
     bank.step(slots, [[0.0]], [0.0], [0.0])
     bank.gauges(slots)
     bank.clear_feature(slots[0], 0)
+    bank.accept(slots[0])
 
 
 class Bank:
@@ -44,10 +47,13 @@ class Bank:
     def __init__(self, parameters: Parameters, trials: Sequence[float] = ()) -> None:
         self._parameters = parameters
         self._learner = Learner(parameters)
+        self._reference = Reference()
         self._detectors = [Detector(), *(Detector(*trial) for trial in enumerate(trials, 1))]
-        parts: list[Learner | Detector] = [self._learner, *self._detectors]
+        parts: list[Learner | Reference | Detector]
+        parts = [self._learner, self._reference, *self._detectors]
         self._store = Store([section for part in parts for section in part.sections])
         self._rules = np.zeros(1, RULE)
+        self._accept_after = np.zeros(1)
 
     @property
     def parameters(self) -> Parameters:
@@ -81,12 +87,18 @@ class Bank:
     def set_rule(self, slot: int, rule: AlertRule) -> None:
         """Rules are not stored: set one again after `load`."""
         self.width(slot)
-        self._rules[slot] = pack_rule(rule)
+        self._rules[slot], self._accept_after[slot] = pack_rule(rule), rule.accept_after
 
     def accept(self, slot: int) -> None:
         """Take what the stream reads now as its normal, and close its episodes with no event."""
+        self.width(slot)
+        self._reference.accept(self._store, slot)
         for detector in self._detectors:
             detector.accept(self._store, slot)
+
+    def open_episodes(self, slot: int) -> list[Event]:
+        """The episodes that have fired and not ended, as events of row 0."""
+        return self._detectors[0].open_episodes(self._store, slot)
 
     def retune(self, parameters: Parameters) -> None:
         """Go on with other parameters of the same shape."""
@@ -122,10 +134,15 @@ class Bank:
         is λ, `memory` is the number of samples that λ has left in the model, and `sigma` is σ̂.
         `mae`, `rmse`, `naive_mae` (of forecasting the last value) and `outlier_rate` are
         exponentially weighted. `target`, `prediction`, `lower`, `upper` and `normal` are the
-        latest.
+        latest. `findings` counts the samples that were away in an open `outlier` episode, and
+        `calm` those since the last of them.
         """
         slots = checked_slots(self._store, slots)
-        return self._learner.gauges(self._store, slots) | {"normal": np.full(len(slots), np.nan)}
+        return {
+            **self._learner.gauges(self._store, slots),
+            "normal": self._reference.normals(self._store, slots),
+            **self._detectors[0].gauges(self._store, slots),
+        }
 
     def step(
         self,
@@ -137,28 +154,34 @@ class Bank:
         *,
         utc_offsets: ArrayLike | None = None,
         muted: ArrayLike | None = None,
+        asked_in: ArrayLike | None = None,
     ) -> Steps:
         """Predict, judge and learn each row, in order.
 
         Row i of `features` starts with the features of stream `slots[i]`; NaN is a missing one. A
         NaN target means predict only. `times` are Unix seconds, or NaN, and `utc_offsets` are the
-        seconds that make them local. No episode fires in a row that is `muted`.
+        seconds that make them local. A row that is `muted` fires no episode, and is not learned
+        as normal.
 
         A row of `issued` that is not NaN marks a late label. It holds the `prediction`, `lower`,
         `upper` and, if known, `last_known` that were reported for the sample, which is reported
-        and scored against those.
+        and scored against those. If the sample is an earlier row of this batch, `asked_in` has
+        that row instead, and -1 elsewhere.
         """
         store = self._store
+        asked = None if asked_in is None else checked_rows(asked_in, slots)
         batch = Batch.admitted(store, slots, features, targets, times, issued, utc_offsets, muted)
-        readings, causes = self._learner.step(store, batch)
+        readings = self._learner.read(store, batch, asked)
+        comparisons = self._reference.compare(store, batch, readings, self._accept_after)
         events, *trials = (
-            detector.step(store, batch, self._rules, readings, causes)
+            detector.judge(store, batch, self._rules, readings, comparisons)
             for detector in self._detectors
         )
-        return Steps.of(readings, np.full(len(readings), np.nan), events, trials)
+        return Steps.of(readings.samples, comparisons["normal"], events, trials)
 
     def _with_default_rule(self, slot: int) -> int:
         if slot >= len(self._rules):
             self._rules = np.resize(self._rules, 2 * slot)
-        self._rules[slot] = _DEFAULT_RULE
+            self._accept_after = np.resize(self._accept_after, 2 * slot)
+        self.set_rule(slot, _DEFAULT_RULE)
         return slot

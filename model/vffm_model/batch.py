@@ -66,6 +66,13 @@ def checked_slots(store: Store, slots: ArrayLike) -> Ints:
     return array
 
 
+def checked_rows(rows: ArrayLike, slots: ArrayLike) -> Ints:
+    array = _plain(rows, np.int64)
+    if array.shape != np.shape(slots):
+        raise ValueError("asked_in must have an entry for each row")
+    return array
+
+
 def _four_columns(issued: ArrayLike | None, rows: int) -> Floats:
     if issued is None:
         return np.empty((0, 4))

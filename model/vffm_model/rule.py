@@ -11,16 +11,16 @@ Direction = Literal["both", "above", "below"]
 
 @dataclass(frozen=True, kw_only=True)
 class AlertRule:
-    """Which findings become episodes. A rule never affects learning or predictions."""
+    """Which findings become episodes. A rule never affects predictions."""
 
     sensitivity: float = 1.0
     """Higher alerts more: 2 halves the deviation that it takes."""
     direction: Direction = "both"
-    """The side of the prediction on which an outlier or a change counts."""
+    """The side of normal on which an outlier, a change or a drift counts."""
     min_deviation: float = 0.0
-    """The smallest distance from the prediction that counts, in the target's units."""
+    """The smallest distance from normal that counts, in the target's units."""
     min_relative_deviation: float = 0.0
-    """The same as a fraction of the prediction: 0.1 is 10%."""
+    """The same as a fraction of normal: 0.1 is 10%."""
     min_duration: float = 0.0
     """Seconds that a finding must last. Without timestamps, a sample counts as one second."""
     accept_after: float = 3 * 86_400.0

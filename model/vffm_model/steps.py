@@ -11,7 +11,6 @@ Kind = Literal["outlier", "change", "stuck", "drift"]
 Resolution = Literal["recovered", "adapted"]
 State = Literal["firing", "resolved"]
 Severity = Literal["warning", "critical"]
-Reason = Literal["error", "sustained", "value", "level"]
 
 _READ = "prediction", "lower", "upper", "score", "forgetting", "sigma", "patience", "last_known"
 
@@ -29,27 +28,35 @@ class Cause(NamedTuple):
 
 
 class Event(NamedTuple):
-    """An episode opened, grew to critical, or ended. A stream has at most one of each kind open."""
+    """An episode opened, grew to critical, changed its kind, or ended.
+
+    A stream has at most one of each kind open.
+    """
 
     row: int
     kind: Kind
     state: State
     severity: Severity
     started_at: float
-    """Unix seconds of the episode's first sample, or NaN if that had no time."""
+    """Unix seconds at which the episode began, or NaN if that sample had no time."""
     samples: int
     """The episode's length so far."""
-    causes: tuple[Cause, ...]
-    """Up to three, the weightiest first; none when resolved."""
+    seconds: float
+    """The same in time, counted from its first finding; a second a sample without timestamps."""
     direction: Literal["above", "below"]
-    """The side of what was expected on which the target lay."""
-    reason: Reason
-    """What stood out: one error, a run of errors, or a value or level outside the range seen."""
+    """The side of normal on which the target lay."""
+    distance: float
+    """The farthest that the stream has been from normal in this episode, in its own spreads."""
+    was: Kind | None = None
+    """The kind under which this same episode was open until now."""
     resolution: Resolution | None = None
     """Why it ended; None while it fires."""
-    distance: float = 0.0
-    """How far the stream has been from normal in this episode, in its own spreads."""
+    causes: tuple[Cause, ...] = ()
+    """Up to three, the weightiest first; none when resolved."""
+    offset: float = 0.0
+    """The target's mean distance from normal of late, signed."""
     growing: bool = False
+    """Whether a drift is still getting larger."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,12 +95,13 @@ class Steps:
         cls, readings: Records, normal: Floats, events: list[Event], trials: list[list[Event]]
     ) -> Self:
         columns = {name: readings[name].copy() for name in _READ}
+        ready = ~np.isnan(columns["prediction"])
         return cls(
-            ready=~np.isnan(columns["prediction"]),
+            ready=ready,
             outlier=columns["score"] > 1,
             out_of_order=readings["out_of_order"] > 0,
             events=events,
-            normal=normal,
+            normal=np.where(ready, normal, np.nan),
             trials=trials,
             **columns,
         )

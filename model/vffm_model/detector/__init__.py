@@ -1,32 +1,49 @@
-"""Is something wrong, how badly, and since when? Judges the learner's readings under a rule.
+"""Is something wrong, how badly, and since when? Turns comparisons into episodes, under a rule.
 
-`alerts` turns a reading into findings, and `episodes` turns findings into events.
+A stream has at most one episode of each kind. It fires when it opens, when it becomes critical and
+when it changes its kind, and it ends once.
+
+    sudden finding --> outlier --- ten samples away --> change --+-- back at normal: recovered
+                          |                                      |
+    gradual finding ------|---------------------------> drift ---+-- steady for long: adapted
+                          +-- a few calm samples: recovered
+    frozen target ---> stuck --- it moves again: recovered
+
+`findings` makes these moves, `severity` chooses between warning and critical, and `episodes` keeps
+the books. Neither the learner nor the reference reads anything of the detector.
 """
 
-from dataclasses import fields
+from functools import lru_cache
 from operator import attrgetter
-from typing import get_args
 
 import numpy as np
 
 from vffm_model.batch import Batch
-from vffm_model.detector.sections import CRITICAL, EPISODES, EVENT, HEAD, RULE
-from vffm_model.numerics.records import NO_TIME, Records
+from vffm_model.detector.sections import (
+    ADAPTED,
+    CHANGE,
+    CRITICAL,
+    EPISODE,
+    EVENT,
+    FIRING,
+    KINDS,
+    RULE,
+)
+from vffm_model.learner.reading import Readings
+from vffm_model.numerics.records import NO_TIME, Floats, Ints, Records
 from vffm_model.rule import AlertRule
 from vffm_model.state import format1
 from vffm_model.state.sections import Items, Section
 from vffm_model.state.store import Store
-from vffm_model.steps import Cause, Event, Kind, Reason
+from vffm_model.steps import Cause, Event
 
 __all__ = ["RULE", "Detector", "pack_rule"]
 
-_KINDS: dict[float, Kind] = dict(enumerate(get_args(Kind)))
-_REASONS: dict[float, Reason] = dict(enumerate(get_args(Reason)))
 
-
+@lru_cache(maxsize=256)
 def pack_rule(rule: AlertRule) -> tuple[float, ...]:
     side = {"both": 0, "above": 1, "below": -1}[rule.direction]
-    return tuple(side if f.name == "direction" else getattr(rule, f.name) for f in fields(rule))
+    return tuple(side if name == "side" else getattr(rule, name) for name in RULE.names or ())
 
 
 class Detector:
@@ -34,44 +51,79 @@ class Detector:
 
     def __init__(self, trial: int = 0, multiple: float = 1.0) -> None:
         self._multiple = float(multiple)
-        self.sections = (Section(f"detector{trial or ''}.head", 1, HEAD, stored=not trial),)
+        name = f"detector{trial or ''}.episodes"
+        self.sections = (Section(name, 1, EPISODE, lambda _: len(KINDS), stored=not trial),)
 
-    def step(
-        self, store: Store, batch: Batch, rules: Records, readings: Records, causes: Records
+    def judge(
+        self, store: Store, batch: Batch, rules: Records, readings: Readings, comparisons: Records
     ) -> list[Event]:
         """The batch's events, in row order. `rules` has a `RULE` for each slot."""
         from vffm_model.detector import entry  # Numba is slow to import
 
-        events = np.empty(len(_KINDS) * len(readings), EVENT)
+        events = np.empty(len(KINDS) * len(comparisons), EVENT)
         count = entry.judge_batch(
             store.memory(self.sections), batch, rules, self._multiple, np.empty(1, RULE),
-            readings, events,
+            readings.samples, comparisons, events,
         )  # fmt: skip
-        unpacked = (_unpack(event, readings, causes) for event in events[:count].tolist())
-        return sorted(unpacked, key=attrgetter("row"))
+        found = (
+            _explained(_event(*each), readings, comparisons) for each in events[:count].tolist()
+        )
+        return sorted(found, key=attrgetter("row"))
+
+    def open_episodes(self, store: Store, slot: int) -> list[Event]:
+        """As events of row 0."""
+        return [
+            _event(0, kind, kind, FIRING, *each[[*(EVENT.names or ())[4:]]].tolist())
+            for kind, each in enumerate(store.view(slot, self.sections[0]))
+            if each["severity"]
+        ]
+
+    def gauges(self, store: Store, slots: Ints) -> dict[str, Floats]:
+        from vffm_model.detector import entry
+
+        findings, calm = np.empty((2, len(slots)))
+        entry.read_outliers(store.memory(self.sections), slots, findings, calm)
+        return {"findings": findings, "calm": calm}
 
     def accept(self, store: Store, slot: int) -> None:
-        head = store.view(slot, self.sections[0])
-        for kind in EPISODES:
-            head[kind] = 0
+        store.view(slot, self.sections[0])[:] = 0
 
     def from_format_1(self, old: format1.Model) -> dict[str, Items]:
-        return {self.sections[0].name: format1.converted(old.head, HEAD)}
+        """Its open episodes. Format 1 had no reference, which therefore starts at a change's new
+        level: such an `inherited` episode ends as adapted."""
+        episodes = np.zeros(len(KINDS), EPISODE)
+        for index, kind in enumerate(KINDS):
+            if kind in (old.head.dtype.names or ()) and old.head[kind]["samples"][0]:
+                episodes[index] = format1.converted(old.head[kind], EPISODE)[0]
+                episodes["inherited"][index] = index == CHANGE
+        episodes["side"] = np.sign(episodes["side"])
+        return {self.sections[0].name: episodes}
 
 
-def _unpack(event: tuple[float, ...], readings: Records, causes: Records) -> Event:
-    row, kind, firing, severity, started_at, samples, side, reason, distance = event
-    named = causes[int(row), : int(firing * readings["causes"][int(row)])].tolist()
+def _event(
+    row: float, kind: float, was: float, state: float, severity: float,
+    started_at: float, samples: float, seconds: float, side: float, distance: float,
+) -> Event:  # fmt: skip
     return Event(
         row=int(row),
-        kind=_KINDS[kind],
-        state="firing" if firing else "resolved",
+        kind=KINDS[int(kind)],
+        was=KINDS[int(was)] if was != kind else None,
+        state="firing" if state == FIRING else "resolved",
+        resolution=None if state == FIRING else "adapted" if state == ADAPTED else "recovered",
         severity="critical" if severity == CRITICAL else "warning",
         started_at=np.nan if started_at == NO_TIME else started_at,
         samples=int(samples),
-        causes=tuple(Cause(int(feature), *rest) for feature, *rest in named),
+        seconds=seconds,
         direction="above" if side > 0 else "below",
-        reason=_REASONS.get(reason, "error"),
-        resolution=None if firing else "recovered",
         distance=distance,
+    )
+
+
+def _explained(event: Event, readings: Readings, comparisons: Records) -> Event:
+    count = int(readings.samples["causes"][event.row]) if event.state == "firing" else 0
+    named = readings.causes[event.row, :count].tolist()
+    return event._replace(
+        causes=tuple(Cause(int(feature), *rest) for feature, *rest in named),
+        offset=float(comparisons["offset"][event.row]),
+        growing=event.kind == "drift" and bool(comparisons["growing"][event.row]),
     )

@@ -1,37 +1,37 @@
-"""The detector's compiled function that Python calls."""
+"""The detector's compiled functions that Python calls."""
 
 from vffm_model.batch import Batch
-from vffm_model.detector import alerts, rarity, sections
-from vffm_model.numerics.compiler import Array, array_at, clear, entry_point
-from vffm_model.numerics.records import NUMBER
+from vffm_model.detector import findings
+from vffm_model.detector.sections import EPISODE, OUTLIER
+from vffm_model.numerics.compiler import Array, entry_point
 from vffm_model.state.memory import section
 from vffm_model.state.store import Memory
 
 
-@entry_point("detector")
+@entry_point("detector", "reference")
 def judge_batch(
     memory: Memory, batch: Batch, rules: Array, multiple: float, spare: Array,
-    readings: Array, events: Array,
+    readings: Array, comparisons: Array, events: Array,
 ) -> int:  # fmt: skip
     """Write the events, and return their number."""
     count = 0
     for row in batch.order:
-        slot, sample = batch.slots[row], readings[row]
-        heads = section(memory, slot, 0, sections.HEAD)
-        head = heads[0]
-        if sample.scored:
+        if readings[row].scored:
+            slot = batch.slots[row]
             spare[0] = rules[slot]
             spare[0].sensitivity *= multiple
-            raised = alerts.follow(head, spare[0], sample, batch.muted[row], events[count:])
+            raised = findings.follow(
+                section(memory, slot, 0, EPISODE), spare[0], readings[row], comparisons[row],
+                batch.muted[row], events[count:],
+            )  # fmt: skip
             for event in range(count, count + raised):
                 events[event].row = row
-                events[event].distance = abs(sample.target - sample.expected) / sample.spread
             count += raised
-        elif sample.learned:
-            rarity.start(head.rarity, sample.clean)
-        if sample.lost_feature:
-            rarity.expect(head.rarity, sample)
-        if sample.restarted:
-            clear(array_at(heads.ctypes.data, sections.LEARNED // 8, NUMBER))
-            rarity.start(head.rarity, sample.target)
     return count
+
+
+@entry_point("detector")
+def read_outliers(memory: Memory, slots: Array, findings: Array, calm: Array) -> None:
+    for i in range(len(slots)):
+        episode = section(memory, slots[i], 0, EPISODE)[OUTLIER]
+        findings[i], calm[i] = episode.findings, episode.calm

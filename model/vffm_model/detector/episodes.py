@@ -1,52 +1,56 @@
-"""Findings become episodes, which fire when they open or grow to critical, and resolve once.
+"""An episode's bookkeeping, and the events that it gives.
 
-An episode runs while `samples` is above 0. `found` is its worst finding and `severity` the worst
-that has been published; they differ while it waits out the rule's shortest duration. `calm` counts
-the samples since its last finding.
+An episode runs while `samples` is above 0, and has lasted `seconds`. `found` is its worst finding
+and `severity` the worst that has been published. They differ while it is muted, or waits out the
+rule's shortest duration. `findings` counts the samples at which it held, and `calm` those since the
+last of them. `distance` is the farthest that the stream has been from normal.
 """
 
-from vffm_model.detector.sections import NOTHING
-from vffm_model.numerics.compiler import Array, Record, compiled
-from vffm_model.numerics.records import NO_TIME
+from vffm_model.detector.sections import CRITICAL, FIRING, NOTHING
+from vffm_model.numerics.compiler import Array, Record, clear, compiled
 
 
 @compiled
-def note(episode: Record, severity: float, side: float, reason: float, time: float) -> None:
-    """Add a sample and its finding, which may be NOTHING."""
-    if severity and not episode.samples:
-        episode.started_at = time
-    if severity or episode.samples:
-        episode.samples += 1
-        episode.calm = 0 if severity else episode.calm + 1
-    if severity > episode.found:
-        episode.found, episode.side, episode.reason = severity, side, reason
+def begin(episode: Record, started_at: float, side: float) -> None:
+    episode.started_at, episode.side = started_at, 1.0 if side > 0 else -1.0
 
 
 @compiled
-def is_due(episode: Record, rule: Record, time: float) -> bool:
-    """Whether there is something to publish, and it has lasted long enough."""
-    timed = time != NO_TIME and episode.started_at != NO_TIME
-    lasted = max(time - episode.started_at, 0.0) if timed else episode.samples - 1
-    return bool(episode.found > episode.severity and lasted >= rule.min_duration)
+def note(episode: Record, comparison: Record, holds: bool, severity: float) -> None:
+    """Add a sample, with what was found in it, which may be NOTHING."""
+    episode.seconds += comparison.seconds if episode.samples else 0.0
+    episode.samples += 1
+    episode.findings += holds
+    episode.calm = 0 if holds else episode.calm + 1
+    episode.found = max(episode.found, severity)
+    episode.distance = max(episode.distance, abs(comparison.deviation))
 
 
 @compiled
-def publish(episode: Record, kind: float, fire: bool, end: bool, events: Array, count: int) -> int:
-    """Write at most one event at `count`, and return the new count."""
-    if fire:
-        episode.severity = episode.found
-    if fire or (end and episode.severity):
-        event = events[count]
-        event.kind, event.firing, event.severity = kind, fire, episode.severity
-        event.started_at, event.samples = episode.started_at, episode.samples
-        event.side, event.reason = episode.side, episode.reason
-        count += 1
-    if end and not fire:
-        drop(episode)
-    return count
+def may_fire(episode: Record, rule: Record, muted: bool) -> bool:
+    return bool(not muted and not episode.calm and episode.seconds >= rule.min_duration)
 
 
 @compiled
-def drop(episode: Record) -> None:
-    episode.samples = episode.calm = 0
-    episode.found = episode.severity = NOTHING
+def fire(episodes: Array, kind: int, was: int, events: Array, count: int) -> int:
+    """Publish the episode as it stands, and return the new count of events."""
+    episodes[kind].severity = min(episodes[kind].found, CRITICAL)
+    _write(events[count], episodes[kind], kind, was, FIRING)
+    return count + 1
+
+
+@compiled
+def end(episodes: Array, kind: int, how: float, events: Array, count: int) -> int:
+    """One that never fired ends with no event."""
+    published = episodes[kind].severity > NOTHING
+    if published:
+        _write(events[count], episodes[kind], kind, kind, how)
+    clear(episodes[kind : kind + 1])
+    return count + int(published)
+
+
+@compiled
+def _write(event: Record, episode: Record, kind: int, was: int, state: float) -> None:
+    event.kind, event.was, event.state, event.severity = kind, was, state, episode.severity
+    event.started_at, event.samples = episode.started_at, episode.samples
+    event.seconds, event.side, event.distance = episode.seconds, episode.side, episode.distance

@@ -1,28 +1,21 @@
 """The detector's state, and the records in which it takes rules and gives events."""
 
+from typing import get_args
+
 from vffm_model.numerics.records import record
+from vffm_model.steps import Kind
 
+KINDS: tuple[Kind, ...] = get_args(Kind)
+OUTLIER, CHANGE, STUCK, DRIFT = map(KINDS.index, ("outlier", "change", "stuck", "drift"))
 # Floats, because Numba compiles a function anew for each whole number that it is called with.
-OUTLIER, CHANGE, STUCK = 0.0, 1.0, 2.0
 NOTHING, WARNING, CRITICAL = 0.0, 1.0, 2.0
-ERROR, SUSTAINED, VALUE, LEVEL = 0.0, 1.0, 2.0, 3.0
+FIRING, RECOVERED, ADAPTED = 0.0, 1.0, 2.0
 
-EPISODES = "outlier", "change", "stuck"
-_EPISODE = record("samples started_at found severity calm side reason")
-_EXTREME = record("latest settled")
-HEAD = record(
-    habits=record("tolerance jumps jump_size ordinary"),
-    rarity=record(
-        "miss high low recent_miss level pause",
-        sustained=_EXTREME,
-        high_level=_EXTREME,
-        low_level=_EXTREME,
-    ),
-    outlier=_EPISODE,
-    change=_EPISODE,
-    stuck=_EPISODE,
+EPISODE = record(
+    "samples started_at found severity calm side seconds findings distance"
+    " base leap gravity inherited"
 )
-LEARNED = HEAD["habits"].itemsize + HEAD["rarity"].itemsize  # the bytes that a fresh start clears
+"""A stream has one for each kind. `episodes` and `findings` explain the fields."""
 
-RULE = record("sensitivity side min_deviation min_relative_deviation min_duration accept_after")
-EVENT = record("row kind firing severity started_at samples side reason distance")
+RULE = record("sensitivity side min_deviation min_relative_deviation min_duration")
+EVENT = record("row kind was state severity started_at samples seconds side distance")

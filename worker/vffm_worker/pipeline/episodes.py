@@ -202,7 +202,7 @@ class Episodes:
             Cause(features[feature], _known(value), _known(unusual), _known(effect))
             for feature, value, unusual, effect in event.causes
         ]
-        alert.summary = sentences.summarise(alert, event.samples)
+        alert.summary = sentences.summarise(alert, event, has_features=bool(stream.features))
         if event.state == "firing":
             self._fire(slot, alert, started_at, episode)
         else:

@@ -1,6 +1,9 @@
 """The one sentence that tells a person what an alert is about."""
 
+from datetime import datetime
 from math import floor, isfinite, log10
+
+from vffm_model import Event
 
 from vffm_worker.formats.records import Alert
 
@@ -8,51 +11,53 @@ _UNUSUAL = 3.0
 """Robust standard deviations from which an input is worth a mention."""
 
 
-def summarise(alert: Alert, samples: int) -> str:
-    """For an `outlier`, `change` or `stuck` alert whose episode has lasted `samples`."""
-    name = alert.stream
-    if alert.state == "resolved":
-        what = {
-            "outlier": "is back within its expected range",
-            "change": "has settled into its new pattern",
-            "stuck": "is moving again",
-        }[alert.kind]
-        return f"{name} {what} after {_count(samples, 'sample')}."
+def summarise(alert: Alert, event: Event, *, has_features: bool) -> str:
+    """For an alert that has the reading of the sample at which the model gave `event`."""
+    name, length = alert.stream, _length(alert, event)
     if alert.kind == "stuck":
-        return f"{name} has been frozen at {alert.target:.10g} for {_count(samples, 'sample')}."
-    reading = _reading(alert)
+        if alert.state == "resolved":
+            return f"{name} is moving again after {length}."
+        return f"{name} has been frozen at {alert.target:.10g} for {length}."
+    if alert.resolution == "adapted":
+        return _adapted(alert, event, length)
+    if alert.state == "resolved":
+        if alert.kind == "outlier":
+            return f"{name} is back where it was after {length}."
+        return f"{name} is back at its normal after {length}."
+
+    normal = "its normal for these inputs" if has_features else "its normal"
+    if alert.kind == "drift":
+        trend = "growing since" if event.growing else "since"
+        since = f", {trend} {_date(alert.started_at)}" if alert.started_at else ""
+        side = "above" if event.offset > 0 else "below"
+        return f"{name} runs {_short(abs(event.offset))} {side} {normal}{since}: {_reading(alert)}."
     if alert.kind == "change":
-        new = f"runs {alert.direction} its old pattern"
-        return f"{name} has changed for good and {new}: it {reading}."
-    rare = ", which is rare for this stream" if alert.severity == "critical" else ""
-    return f"{name} {reading}{rare}{_blame(alert)}."
+        away = f"has stayed {alert.direction} {normal} for {length}"
+        return f"{name} {away}: {_reading(alert)}{_blame(alert)}."
+    moved = "has jumped" if alert.direction == "above" else "has dropped"
+    return f"{name} {moved}: {_reading(alert)}{_blame(alert)}."
 
 
-def fell_silent(name: str, seconds: float) -> str:
-    return f"{name} reports regularly, but has sent nothing for {_duration(seconds)}."
+def duration(seconds: float) -> str:
+    for size, unit in ((86400, "day"), (3600, "hour"), (60, "minute")):
+        if seconds >= 2 * size:
+            return _count(int(seconds // size), unit)
+    return _count(int(seconds), "second")
 
 
-def spoke_again(name: str) -> str:
-    return f"{name} is reporting again."
-
-
-def withdrawn(name: str, why: str) -> str:
-    return f"{name} is no longer in this state: its model {why}."
+def _adapted(alert: Alert, event: Event, length: str) -> str:
+    by = f"{_short(abs(event.offset))} " if event.offset else ""
+    side = event.direction if not event.offset else "above" if event.offset > 0 else "below"
+    away = f"is still {by}{side} its old normal after {length}"
+    return f"{alert.stream} {away}. It is steady there, so that is its normal from now on."
 
 
 def _reading(alert: Alert) -> str:
-    target, expected, lower, upper = alert.target, alert.prediction, alert.lower, alert.upper
-    if target is None or expected is None or lower is None or upper is None:
-        return "has left its usual pattern"
-    digits = _digits(max(abs(target), abs(expected)), upper - lower)
-    target_text, expected_text, lower_text, upper_text = (
-        f"{value:.{digits}g}" for value in (target, expected, lower, upper)
-    )
-    if lower <= target <= upper:
-        return f"reads {target_text} after a run of unusual values (expected {expected_text})"
-    band = f"{lower_text} to {upper_text}"
-    side = "above" if target > expected else "below"
-    return f"reads {target_text}, {side} the expected {expected_text} ({band})"
+    target, normal = alert.target, alert.normal
+    if target is None or normal is None:
+        return "it has left its usual pattern"
+    digits = _digits(max(abs(target), abs(normal)), abs(target - normal))
+    return f"it reads {target:.{digits}g} where {normal:.{digits}g} is normal"
 
 
 def _blame(alert: Alert) -> str:
@@ -62,20 +67,27 @@ def _blame(alert: Alert) -> str:
     return "; " + " and ".join(f"{cause.feature} is unusual at {cause.value:.6g}" for cause in odd)
 
 
-def _digits(size: float, band: float) -> int:
-    """Enough significant digits to tell the band's ends apart, and to avoid small exponents."""
-    if not (size > 0 and band > 0 and isfinite(size / band) and size / band > 0):
+def _length(alert: Alert, event: Event) -> str:
+    timed = alert.started_at is not None and event.seconds >= 1
+    return duration(event.seconds) if timed else _count(event.samples, "sample")
+
+
+def _date(timestamp: str) -> str:
+    moment = datetime.fromisoformat(timestamp)
+    return f"{moment.day} {moment:%B, %H:%M} UTC"
+
+
+def _short(size: float) -> str:
+    return f"{size:,.0f}" if 100 <= size < 1e12 else f"{size:.2g}" if size < 10 else f"{size:.3g}"
+
+
+def _digits(size: float, gap: float) -> int:
+    """Enough significant digits to tell two numbers apart, and to avoid small exponents."""
+    if not (size > 0 and gap > 0 and isfinite(size / gap) and size / gap > 0):
         return 6
     whole = floor(log10(size)) + 1
-    return min(max(3, floor(log10(size / band)) + 3, whole if whole <= 9 else 0), 15)
+    return min(max(3, floor(log10(size / gap)) + 3, whole if whole <= 9 else 0), 15)
 
 
 def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
-
-
-def _duration(seconds: float) -> str:
-    for size, unit in ((86400, "day"), (3600, "hour"), (60, "minute")):
-        if seconds >= 2 * size:
-            return _count(int(seconds // size), unit)
-    return _count(int(seconds), "second")
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
