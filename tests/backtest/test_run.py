@@ -69,6 +69,12 @@ def test_incidents_and_open_episodes_are_counted_as_the_records_have_them(pumps,
     assert machine.summary.incidents < machine.summary.episodes
 
 
+def test_an_open_episode_has_its_latest_distance_and_not_that_of_its_last_alert(pumps):
+    [worn] = (each for each in listed(pumps.page) if each["stream"] == "pump-3")
+    told = max(each["distance"] for each in pumps.alerts if each["stream"] == "pump-3")
+    assert worn["distance"] > 1.2 * told
+
+
 def test_late_labels_are_compared_with_the_last_label_that_was_known(tmp_path):
     late, samples = 8, []
     for n in range(600):
@@ -81,11 +87,13 @@ def test_late_labels_are_compared_with_the_last_label_that_was_known(tmp_path):
     assert stream["naive_error"] / stream["scored"] == pytest.approx(late + 1, rel=0.02)
 
 
-def test_each_sensitivity_counts_what_a_run_at_it_raises(pumps, tmp_path):
-    levels = pumps.page["levels"]
+def test_each_sensitivity_counts_what_a_run_at_it_raises(tmp_path):
+    samples = rows(PAIRS[:-300] + [each for each in PAIRS[-300:] if each[0] != "pump-1"])
+    alerts = {"stuck_severity": "critical"}
+    levels = backtest(samples, tmp_path, alerts=alerts).page["levels"]
     assert levels[0]["episodes"] < levels[-1]["episodes"]
     for level in levels[::2]:
-        run = backtest(scenes.pumps(), tmp_path, alerts={"sensitivity": level["sensitivity"]})
+        run = backtest(samples, tmp_path, alerts=alerts | {"sensitivity": level["sensitivity"]})
         assert level["episodes"] == len(episodes_in(run.alerts))
         assert level["critical"] == len(episodes_in(run.alerts, "critical"))
 

@@ -68,13 +68,13 @@ class IncidentLog:
     """Keeps every episode, or the gravest if there are very many."""
 
     def __init__(self) -> None:
-        self._open: dict[tuple[str, str], Episode] = {}
+        self.open: dict[tuple[str, str], Episode] = {}
         self._ended: list[Episode] = []
 
     def add(self, alert: Alert, place: int) -> None:
         key = alert.stream, alert.episode
-        if key not in self._open:
-            self._open[key] = Episode(
+        if key not in self.open:
+            self.open[key] = Episode(
                 alert.episode,
                 alert.incident,
                 alert.asset,
@@ -82,7 +82,7 @@ class IncidentLog:
                 alert.kind,
                 _milliseconds(alert.started_at),
             )
-        episode = self._open[key]
+        episode = self.open[key]
         episode.kind = alert.kind
         episode.distance = max(episode.distance, alert.distance or 0.0)
         time = _milliseconds(alert.timestamp)
@@ -91,14 +91,14 @@ class IncidentLog:
             episode.fired.append(record)
             return
         episode.ended, episode.resolution = record, alert.resolution
-        self._ended.append(self._open.pop(key))
+        self._ended.append(self.open.pop(key))
         if len(self._ended) > 2 * MOST_EPISODES:
             self._ended.sort(key=lambda each: _gravity([each], (None, 0)))
             del self._ended[MOST_EPISODES:]
 
     def gravest(self, end: End) -> list[Incident]:
         """The incidents, gravest first. `end` is where the input stops."""
-        episodes = [*self._ended, *self._open.values()]
+        episodes = [*self._ended, *self.open.values()]
         episodes.sort(key=lambda each: _gravity([each], end))
         groups = defaultdict(list)
         for episode in episodes[:MOST_EPISODES]:

@@ -39,12 +39,13 @@ class Report:
         """Call it once the tally has counted the outcome."""
         self._spill.write(points.tobytes())
         self._latest = np.concatenate([self._latest, points[-3:]])[-3:]
-        self._trials.add(outcome)
+        self._trials.add(outcome, self._streams)
         for alert, place in zip(outcome.alerts, _places(outcome, points, self._tally), strict=True):
             self._log.add(alert, place)
 
     def render(self, source: Source) -> bytes:
         tally, policy = self._tally, self._streams.policy
+        self._update_distances()
         incidents = self._log.gravest(self._end())
         alerting = (name for incident in incidents for name in incident.streams)
         names = list(dict.fromkeys([*alerting, *tally.numbers]))[:MOST_PLOTTED]
@@ -75,6 +76,14 @@ class Report:
                 "last_offset": self._end()[1],
             }
         )
+
+    def _update_distances(self) -> None:
+        """An episode that is still open may have gone much farther since its last alert."""
+        for episode in self._log.open.values():
+            if (slot := self._streams.slot_of.get(episode.stream)) is not None:
+                for event in self._streams.bank.open_episodes(slot):
+                    if event.kind == episode.kind:
+                        episode.distance = max(episode.distance, event.distance)
 
     def _end(self) -> End:
         if not len(self._latest):

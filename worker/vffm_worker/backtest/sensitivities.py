@@ -7,16 +7,14 @@ the same learner and reference. This counts their episodes, and says how to get 
 from collections.abc import Hashable
 
 import msgspec
-from vffm_model import AlertRule, Event
+from vffm_model import AlertRule
 
-from vffm_worker.formats.records import Alert
+from vffm_worker.formats.records import Severity
 from vffm_worker.pipeline import Outcome
+from vffm_worker.pipeline.streams import Streams
 from vffm_worker.settings.alerts import AlertSettings
 
 FACTORS = (0.1, 0.2, 0.35, 0.5, 0.7, 1.5, 2.0, 3.0)
-
-_FIXED_KINDS = ("silent", "stuck")
-"""These do not depend on the sensitivity, and take their severity from the settings."""
 
 
 class Level(msgspec.Struct):
@@ -34,15 +32,15 @@ class _Count:
 
     def __init__(self, level: Level) -> None:
         self.level = level
-        self._open: dict[Hashable, str] = {}
+        self._open: dict[Hashable, Severity] = {}
 
-    def add(self, news: Alert | Event, key: Hashable, was: Hashable) -> None:
+    def add(self, key: Hashable, was: Hashable, firing: bool, severity: Severity) -> None:
         """`key` names the episode from now on, and `was` did until now."""
         before = self._open.pop(was, None)
-        if news.state == "firing":
-            self._open[key] = news.severity
+        if firing:
+            self._open[key] = severity
             self.level.episodes += before is None
-            self.level.critical += news.severity == "critical" != before
+            self.level.critical += severity == "critical" != before
 
 
 class Trials:
@@ -55,21 +53,20 @@ class Trials:
     def factors(self) -> tuple[float, ...]:
         return tuple(trial.level.factor for trial in self._trials)
 
-    def add(self, outcome: Outcome) -> None:
+    def add(self, outcome: Outcome, streams: Streams) -> None:
         for run in outcome.predicted:
             for trial, events in zip(self._trials, run.steps.trials, strict=True):
                 for event in events:
-                    if event.kind not in _FIXED_KINDS:
-                        stream = run.samples.streams[event.row]
-                        trial.add(
-                            event,
-                            (stream, event.kind),
-                            (stream, getattr(event, "was", None) or event.kind),
-                        )
+                    name, severity = run.samples.streams[event.row], event.severity
+                    if (slot := streams.slot_of.get(name)) is not None:
+                        severity = streams.severity(slot, event.kind, severity)
+                    keys = (name, event.kind), (name, event.was or event.kind)
+                    trial.add(*keys, event.state == "firing", severity)
         for alert in outcome.alerts:
             key = alert.stream, alert.episode
-            for count in (self._this_run, *(self._trials if alert.kind in _FIXED_KINDS else ())):
-                count.add(alert, key, key)
+            # The pipeline finds silence by itself, and finds the same at every sensitivity.
+            for count in (self._this_run, *(self._trials if alert.kind == "silent" else ())):
+                count.add(key, key, alert.state == "firing", alert.severity)
 
     def levels(self) -> list[Level]:
         levels = (count.level for count in (self._this_run, *self._trials))

@@ -48,7 +48,7 @@ function incidentRow({ asset, streams, episodes }) {
     "row",
     element("b", "", shortName(asset)),
     badge(severityOf(episodes)),
-    element("p", "", kindsOf(episodes).join(", "), first.length ? " in " : "", ...first, others),
+    element("p", "", ...first, others, first.length ? ": " : "", kindsOf(episodes).join(", ")),
     element(
       "p",
       "quiet",
