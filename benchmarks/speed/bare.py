@@ -32,7 +32,7 @@ def main(address, group, source, sink):
             "fetch.queue.backoff.ms": 10,
         }
     )
-    producer = Producer(common | {"transactional.id": group, "linger.ms": 10})
+    producer = Producer(common | {"transactional.id": group, "linger.ms": 500})
     producer.init_transactions()
     consumer.subscribe([source])
     decode, encode = msgspec.json.Decoder(Sample).decode, msgspec.json.Encoder().encode

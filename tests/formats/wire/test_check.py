@@ -194,3 +194,9 @@ def test_debeziums_events_need_the_tables_own_time_and_stream():
 def test_days_without_a_schema_are_not_taken_for_times_without_a_word():
     settings = InputSettings(format="json", target="kw", time="day")
     assert "before 1974" in explain(batch([{"kw": 1, "day": 20514}]), settings, 3).problems[0]
+
+
+def test_debeziums_decimals_without_a_schema_are_a_problem():
+    records = batch([{"kw": 1, "flow": {"scale": 1, "value": "AaE="}}])
+    [problem] = explain(records, InputSettings(format="json", target="kw"), 3).problems
+    assert "'flow' seems to be one of Debezium's decimals" in problem

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from vffm_worker.formats import limits
 from vffm_worker.formats.rejects import Reason
+from vffm_worker.formats.wire import InputSettings, explain
 
 from tests.formats.wire import producers as p
-from tests.formats.wire.records import SECONDS, decode, learned, refusal, rows
+from tests.formats.wire.records import SECONDS, batch, decode, learned, refusal, rows
 
 BOUNDS = [10.0, 20.0, 50.0]
 DELTA, CUMULATIVE = 1, 2
@@ -102,6 +103,12 @@ def test_an_exponential_histogram_gives_the_intervals_percentile_across_a_change
         assert found["rate"][-1] == 500
         assert found["mean"][-1] == pytest.approx(new.mean())
         assert found["p99"][-1] == pytest.approx(np.quantile(new, 0.99), rel=0.045)
+
+
+def test_a_check_shows_the_latest_intervals_values():
+    points = [explicit(10, [0, 0, 0, 9], 900), explicit(20, [50, 48, 2, 9], 2100)]
+    seen = explain(batch(map(on_the_wire, points)), InputSettings(format="otlp_proto"), 1)
+    assert [(s.last_target, s.counters) for s in seen.streams[1:]] == [(12, []), (35, [])]
 
 
 def test_a_stale_marker_retires_all_three_series():

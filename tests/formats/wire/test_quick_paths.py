@@ -43,6 +43,7 @@ SETTINGS = [
     {"target": "kw", "features": "rpm,grade,unit", "counters": "kw"},
     {"target": "*", "ignore": "q"},
     {"target": "kw,absent", "features": [], "where": "q!=1"},
+    {"target": "gr*"},
     {"target": "absent", "features": "rpm"},
     {"target": "kw", "stream": "q,unit", "good": "grade=A"},
     {"target": "kw", "id": "q", "time": "rpm"},
@@ -123,7 +124,7 @@ def test_the_quick_and_the_general_path_agree(name, settings, monkeypatch, seed=
     for ours, theirs in zip(quick[0], general[0], strict=False):
         assert ours == theirs
     assert quick == general
-    assert len(quick[0]) > RECORDS / 4
+    assert len(quick[0]) > RECORDS / 4 or settings == {"target": "gr*"}
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,16 @@ from vffm_worker.formats.rejects import Reason, Skip
 from vffm_worker.formats.samples import TARGET, Treatment
 
 from tests.formats.wire import producers as p
-from tests.formats.wire.records import SECONDS, decode, only, record, refusal, rows, summary
+from tests.formats.wire.records import (
+    SECONDS,
+    decode,
+    learned,
+    only,
+    record,
+    refusal,
+    rows,
+    summary,
+)
 
 
 def _line(fields):
@@ -108,6 +117,18 @@ def test_a_row_with_none_of_several_targets_is_skipped_or_refused():
     assert (
         refusal({"a": 1}, format="json", target="kw,t*").detail == "there is no field 'kw' or 't*'"
     )
+
+
+@pytest.mark.parametrize("target", ["*", "load1,uptime"])
+def test_a_measurement_in_several_lines_gives_each_target_one_sample(target):
+    lines = [
+        f"system {fields} {SECONDS + at}000000000"
+        for at in range(3)
+        for fields in (f"load1=0.{at}", f"uptime={at}i", 'uptime_format="0:01"')
+    ]
+    assert learned(*lines, format="influx", target=target) == [
+        each for at in range(3) for each in (("system/load1", at / 10), ("system/uptime", at))
+    ]
 
 
 def test_a_measurements_tags_are_its_labels():

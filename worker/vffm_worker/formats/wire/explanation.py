@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from vffm_worker.formats import histograms
 from vffm_worker.formats.records import rfc3339
 from vffm_worker.formats.rejects import Reason, Skip
 from vffm_worker.formats.samples import Samples
@@ -169,13 +170,20 @@ def _problems(seen: Explanation, samples: Samples, settings: InputSettings) -> I
     elif present and not seen.labelled and not any(t.id for t in samples.treatments.values()):
         yield "no sample has a target, so nothing would be learned"
     elif seen.samples:
-        yield from _absent_fields(samples, settings)
+        yield from _unread_fields(samples, settings)
         yield from _features_apart(samples, settings)
 
 
-def _absent_fields(samples: Samples, settings: InputSettings) -> Iterator[str]:
+def _unread_fields(samples: Samples, settings: InputSettings) -> Iterator[str]:
     found = {name for layout in samples.layouts if isinstance(layout, tuple) for name in layout}
-    found.update(name for pairs in samples.modes.values() for name, _ in pairs)
+    texts = {name for pairs in samples.modes.values() for name, _ in pairs}
+    for name in sorted(each.removesuffix(".value") for each in texts):
+        if f"{name}.scale" in found and f"{name}.value" in texts:
+            yield (
+                f"{name!r} seems to be one of Debezium's decimals, without the schema to read it; "
+                "send schemas, or set the connector's decimal.handling.mode to double"
+            )
+    found |= texts
     wanted = {"feature": [*map(settings.field, settings.features or ())]}
     if settings.targets:
         found.update(stream.rpartition("/")[2] for stream in set(samples.streams))
@@ -236,9 +244,11 @@ def _stream(samples: Samples, name: str, count: int) -> StreamSeen:
     features: set[str] = set()
     for layout in own.layouts:
         features.update(map(str, range(layout)) if isinstance(layout, int) else layout)
-    counters = {each or "target" for t in own.treatments.values() for each in t.counters}
+    totals = [t for t in own.treatments.values() if not t.histogram]
+    counters = {each or "target" for t in totals for each in t.counters}
+    _work_out_histograms(own)
     labelled = np.flatnonzero(~np.isnan(own.targets))
-    last = labelled[-1] if len(labelled) else -1
+    last = labelled[np.argsort(own.times[labelled], kind="stable")[-1]] if len(labelled) else -1
     return StreamSeen(
         name=name,
         samples=count,
@@ -249,6 +259,17 @@ def _stream(samples: Samples, name: str, count: int) -> StreamSeen:
         last_target=float(own.targets[last]) if len(labelled) else None,
         last_time=rfc3339(int(own.times[last])),
     )
+
+
+def _work_out_histograms(own: Samples) -> None:
+    """A cumulative point holds only its count, until it is compared with the one before."""
+    earlier = None
+    for row in np.argsort(own.times, kind="stable").tolist():
+        treatment = own.treatments.get(row)
+        if treatment and treatment.histogram and not treatment.context:
+            later = treatment.histogram
+            own.targets[row] = histograms.between(earlier, later) if earlier else np.nan
+            earlier = later
 
 
 def _few(names: list[str]) -> str:

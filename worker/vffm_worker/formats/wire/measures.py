@@ -32,7 +32,10 @@ class Measures:
                 return True
         if not roles.has_patterns:
             return False
-        return any(map(roles.is_target, self._found[tuple(leaves(row.fields))]))
+        found = leaves(row.fields)
+        matching = filter(roles.is_target, self._found[tuple(found)])
+        # A measurement's field keeps its type, so text there is not a number that is missing.
+        return any(not row.series or as_number(found[name]) is not None for name in matching)
 
     def read(self, row: Row, *, good: bool) -> tuple[float, dict[str, float], Pairs]:
         """The one target, the features and the modes. Unless the row is `good`, all are missing.

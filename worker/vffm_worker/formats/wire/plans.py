@@ -15,6 +15,7 @@ from msgspec.structs import astuple
 
 from vffm_worker.formats import limits
 from vffm_worker.formats.rejects import BadSampleError
+from vffm_worker.formats.samples import Pairs
 from vffm_worker.formats.wire.entries import Constants, Entry, doubles
 from vffm_worker.formats.wire.items import Flat, Row
 from vffm_worker.formats.wire.json_text import NOT_QUICK
@@ -57,7 +58,7 @@ class PlannedRows:
     ) -> None:
         self._mapping, self._row = mapping, row
         self._time = time_reader(settings.timezone)
-        self._is_mode = Memo[str, bool](is_mode, MEGABYTE)
+        self._modes = Memo(_as_modes, 4 * MEGABYTE)
         self._shapes = Cache[tuple[frozenset[str], frozenset[str]], _Shape | None](16 * MEGABYTE)
         room = limits.SERIES_CACHE_MB * MEGABYTE
         self._of_series = Cache[Hashable, tuple[tuple[_Shape, _Plan | None], ...]](room)
@@ -66,6 +67,7 @@ class PlannedRows:
         self._describing = {*map(settings.field, mapping.describing_fields)}
         self._value = settings.value and settings.field(settings.value)
         self._first = self._value or settings.one_target
+        self._by_pattern = settings.roles.has_patterns
         self._timed = settings.format in MEASUREMENT_FORMATS
         own_time = mapping.time_fields[:1] == ["timestamp"] and "timestamp" not in self._describing
         self._can_plan = not settings.id and (own_time or not self._timed)
@@ -85,11 +87,12 @@ class PlannedRows:
                 break
             if not plan.constants:
                 return None
-            modes: tuple[tuple[str, str], ...] = ()
+            modes: Pairs | None = ()
             if shape.texts:
-                modes = tuple(zip(shape.texts, values[shape.numbers :], strict=False))
-                if not all(self._is_mode[value] for _, value in modes):
-                    break
+                texts = values[shape.numbers : shape.numbers + len(shape.texts)]
+                modes = self._modes[shape.texts, texts]
+            if modes is None:
+                break
             time = self._time(time if shape.time is None else values[shape.time], record)
             return plan.constants, plan.pack(*values[: shape.numbers]), time, modes
         row = self._row(text)
@@ -103,6 +106,8 @@ class PlannedRows:
             values = astuple(shape.decode(fields))
         except NOT_QUICK:
             return
+        if not entry and shape.texts and self._by_pattern:
+            return  # the next such row's text may spell a number, and so be a target
         plan = self._plan(shape, values, entry) if entry else _Plan(None)
         if not plan or any(
             type(v := values[i]) is float and abs(v) >= EXACT for i in shape.describing
@@ -167,6 +172,12 @@ class PlannedRows:
         time = ordered.index(times[0]) if times else None
         decode = msgspec.json.Decoder(struct).decode
         return _Shape(ordered, len(numbers), tuple(modes), describing, time, decode)
+
+
+def _as_modes(fields: tuple[tuple[str, ...], tuple[str, ...]]) -> Pairs | None:
+    """None if one of the texts is a number, or is too long."""
+    names, texts = fields
+    return tuple(zip(names, texts, strict=True)) if all(map(is_mode, texts)) else None
 
 
 def _key(series: Hashable, shape: _Shape, values: tuple[Any, ...]) -> Hashable:

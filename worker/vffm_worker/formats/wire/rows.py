@@ -33,6 +33,8 @@ from vffm_worker.formats.wire.values import (
 )
 
 TIME_FIELDS = ("timestamp", "@timestamp", "ts", "time")
+_SAME_TIME = 1e-7
+"""Seconds; less than times can differ by."""
 
 
 class RowMapping:
@@ -80,6 +82,10 @@ class RowMapping:
             features = dict(sorted((dict.fromkeys(roles.named_targets, nan) | features).items()))
         counters = roles.counters_among(features)
         treatment = Treatment(own_id, counters) if own_id or counters else None
+        is_part = roles.several and row.series and not features.keys() >= {*roles.named_targets}
+        if is_part and not own_id:
+            # The other targets may be in other lines of this time, and must get no empty sample.
+            treatment = Treatment(counters=counters, max_age=_SAME_TIME)
         asset = self._asset(row, record)
         return _entry(asset, target, features, treatment, self._time(row, record), modes)
 

@@ -27,8 +27,7 @@ _MOST_TAGS = 256
 
 _NOT_JSON = bytes.maketrans(b"\\\t\r\n{}", bytes(6))
 """Spoils the characters that JSON would read in another way than line protocol does."""
-_plain_strings = re.compile(rb'(?:[^",=]++=(?:"[^",=]*+"|[^",=]++),)++').fullmatch
-_NEWLINE, _QUOTE, _HASH = b'\n"#'
+_NEWLINE, _QUOTE, _HASH, _COMMA, _EQUALS = b'\n"#,='
 _LATEST = 2**63 - 1
 
 
@@ -54,8 +53,11 @@ def _flat(line: bytes) -> Flat | None:
         return None
     if not time.isdigit() or nanoseconds >= _LATEST or _NEWLINE in line or line[0] <= _HASH:
         return None
-    if _QUOTE in fields and not _plain_strings(fields + b","):
-        return None
+    if _QUOTE in fields:
+        parts = fields.split(b'"')
+        strings = b"".join(parts[1::2])
+        if len(parts) % 2 == 0 or _COMMA in strings or _EQUALS in strings:
+            return None
     # With ".0" in place of an integer's "i", only an integer makes a number in JSON.
     fields = fields.translate(_NOT_JSON).replace(b"i,", b".0,")
     members = b'{"%b.0}' % fields[:-1] if fields[-1:] == b"i" else b'{"%b}' % fields
