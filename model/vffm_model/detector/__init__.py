@@ -27,7 +27,9 @@ from vffm_model.detector.sections import (
     EVENT,
     FIRING,
     KINDS,
+    OUTLIER,
     RULE,
+    STUCK,
 )
 from vffm_model.learner.reading import Readings
 from vffm_model.numerics.records import NO_TIME, Floats, Ints, Records
@@ -92,9 +94,9 @@ class Detector:
         """Its open episodes. Format 1 had no reference, which therefore starts at a change's new
         level: such an `inherited` episode ends as adapted."""
         episodes = np.zeros(len(KINDS), EPISODE)
-        for index, kind in enumerate(KINDS):
-            if kind in (old.head.dtype.names or ()) and old.head[kind]["samples"][0]:
-                episodes[index] = format1.converted(old.head[kind], EPISODE)[0]
+        for index in (OUTLIER, CHANGE, STUCK):
+            if (episode := old.head[KINDS[index]])["samples"][0]:
+                episodes[index] = format1.converted(episode, EPISODE)[0]
                 episodes["inherited"][index] = index == CHANGE
         episodes["side"] = np.sign(episodes["side"])
         return {self.sections[0].name: episodes}
