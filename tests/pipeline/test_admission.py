@@ -123,3 +123,14 @@ def test_a_refused_sample_that_shared_its_record_is_a_dead_letter_of_its_own():
         "features": [1, 2],
         "target": 2,
     }
+
+
+def test_arrays_of_different_lengths_in_one_batch_each_reach_their_own_stream():
+    def samples(lengths):
+        for step in range(70):
+            yield from (Sample(f"s{n}", 0, step, step, step % 3, [step % 3] * n) for n in lengths)
+
+    together, alone = StoredPartition(), StoredPartition()
+    together.process([*samples([3, 2, 1])])
+    alone.process([*samples([2])])
+    assert together.predictions[1::3] == alone.predictions

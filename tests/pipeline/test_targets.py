@@ -216,3 +216,19 @@ def test_a_reset_of_some_of_an_assets_streams_is_replayed(reset):
     assert stored.state() == before
     assert results(stored, "pump/flow")[-1][1] is None
     assert (results(stored, "pump/rpm")[-1][1] is None) == (reset == "pump")
+
+
+def test_a_worker_that_still_has_one_target_learns_the_rows_of_one_that_has_several():
+    behind, expected = StoredPartition(policy("flow")), StoredPartition(policy("flow"))
+    behind.process(machines(60))
+    expected.process(with_one_target(machines(60), "flow"))
+    assert behind.predictions == expected.predictions
+
+
+def test_a_row_with_an_id_starts_a_target_again_only_once():
+    stored = StoredPartition(policy("flow,heat"))
+    first, second = (replace(row, treatment=Treatment("same")) for row in machines(2))
+    stored.process([first])
+    stored.obey(Reset(Selector("pump/flow")))
+    stored.process([second])
+    assert [each["id"] for each in stored.predictions[2:]] == ["0-1/flow", "0-1/heat"]

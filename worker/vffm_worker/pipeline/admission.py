@@ -10,6 +10,7 @@ learned only afterwards, it notes for each row how its asset stood then.
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from math import inf
 
 import msgspec
 import numpy as np
@@ -112,23 +113,16 @@ class _Admission:
                 continue
             self._heard.add(name)
             number = assets.number_of[name]
-            asset = assets.at[number]
             switches, values = self._switches(row, number, layout)
+            names = layout if isinstance(layout, int) else layout + switches
             kind = name, index, treatment.id is not None, switches
-            if kind not in self._settled and not treatment.retired:
-                names = layout if isinstance(layout, int) else layout + switches
-                if (yield from self._grow(row, number, names, treatment)):
-                    self._settled.add(kind)
-            if (columns := width(asset.columns)) > _WIDE and isinstance(layout, tuple):
-                self._count_row(number, layout + switches)
-            self._rows.append(
-                (
-                    row,
-                    number,
-                    columns,
-                    self._switch_layouts.setdefault(switches, len(self._switch_layouts)),
-                )
-            )
+            may_grow = not (kind in self._settled or treatment.retired)
+            if may_grow and (yield from self._grow(row, number, names, treatment)):
+                self._settled.add(kind)
+            if (columns := width(assets.at[number].columns)) > _WIDE and isinstance(names, tuple):
+                self._count_row(number, names)
+            switch_layout = self._switch_layouts.setdefault(switches, len(self._switch_layouts))
+            self._rows.append((row, number, columns, switch_layout))
             self._switch_values += values
         yield from self._finish_run()
 
@@ -144,11 +138,9 @@ class _Admission:
     def _finish_run(self) -> Iterator[Run]:
         if self._rows:
             rows, numbers, widths, switch_layout_of = np.array(self._rows).T.copy()
-            whole = len(rows) == len(self._samples)
-            samples, assets = (
-                self._samples if whole else self._samples.take(rows),
-                self._streams.assets,
-            )
+            samples, assets = self._samples, self._streams.assets
+            if len(rows) < len(samples):
+                samples = samples.take(rows)
             placing = Placing(assets, numbers, samples.layouts, samples.layout_of)
             switches = None
             if self._switch_values:
@@ -192,12 +184,11 @@ class _Admission:
         """Give an asset the columns and streams that a row needs. False if it still lacks some."""
         streams, asset = self._streams, self._streams.assets.at[number]
         if self._patterns and treatment.id is not None:
-            layout = (*names_of(layout), *named_in_full(self._patterns))
-        if not fits(layout, asset.columns):
-            yield from self._free_places(number, layout)
+            layout = tuple(dict.fromkeys(names_of(layout) + named_in_full(self._patterns)))
         columns = asset.columns
         if not fits(layout, columns):
-            columns = grown(columns, layout, self._most)
+            yield from self._free_places(number, layout)
+            columns = grown(asset.columns, layout, self._most)
         lacking = self._lacking(asset.name, layout) if self._patterns else []
         targets = [each for each in lacking if each in names_of(columns)]
         wider = width(columns) > width(asset.columns)
@@ -205,10 +196,9 @@ class _Admission:
             treatment.no_room or not (yield from self._make_room(asset.name, len(targets)))
         ):
             self._samples.treatments[row] = msgspec.structs.replace(treatment, no_room=True)
-            columns, wider = grown(asset.columns, layout, width(asset.columns)), False
             self._outcome.left_out += 1
-            if isinstance(asset.columns, tuple) and VACANT in asset.columns:
-                streams.assets.set_columns(number, columns)
+            if VACANT in names_of(asset.columns):
+                streams.assets.set_columns(number, names_of(columns)[: width(asset.columns)])
             return False
         if columns is not asset.columns:
             streams.assets.set_columns(number, columns)
@@ -274,14 +264,11 @@ class _Admission:
     def _make_room(self, asset: str, count: int) -> Generator[Run | list[int], None, bool]:
         """Whether there is room to grow, and for `count` more streams, once the dead give way."""
         streams, capacity = self._streams, self._capacity
-        if (
-            streams.nbytes + _LARGEST_GROWTH * self._narrow_models >= capacity.bytes
-            and self._widened
-        ):
+        growth = _LARGEST_GROWTH * self._narrow_models
+        if growth and streams.nbytes + growth >= capacity.bytes:
             yield from self._finish_run()
-        while streams.nbytes >= capacity.bytes or (
-            count and len(streams) + count - 1 >= capacity.streams
-        ):
+        most = capacity.streams - count + 1 if count else inf
+        while streams.nbytes >= capacity.bytes or len(streams) >= most:
             if self._dead is None:
                 self._dead = self._dead_assets()
             if not self._dead:

@@ -61,7 +61,8 @@ class Assets:
 
     def set_columns(self, number: int, columns: Layout) -> None:
         self.at[number].columns = columns
-        self._shapes[number] = hash(columns), width(columns)
+        # A bare number is its own hash, and `Placing` adds small numbers to these.
+        self._shapes[number] = hash((columns,)), width(columns)
 
     def vacate(self, number: int, index: int) -> None:
         """Forget a column, which keeps its place for another name."""

@@ -56,7 +56,7 @@ class Inputs:
     issued: Floats | None = None
     asked_in: Ints | None = None
     markers: list[Marker] = field(default_factory=list)
-    late: tuple[LateLabels, Ints] | None = None
+    late: LateLabels | None = None
 
 
 def prepare(run: Run, streams: Streams, capacity: Capacity, outcome: Outcome) -> Inputs:
@@ -98,15 +98,14 @@ class _Rows:
         rows, slots = np.delete(rows, stale), np.delete(slots, stale)
         cells = streams.facts["cell"][slots]
 
-        late, kept = None, np.ones(len(rows), bool)
+        late = None
         if set(map(attrgetter("id"), self._treatments)) - {None}:
             late = LateLabels(run, streams, capacity, outcome)
             late.pair(rows, slots, values[rows, cells])
             # Of a row that brings a label, only the label counts.
             self._given[rows[late.labels + late.skipped]] = False
             self._given[rows[late.labels], cells[late.labels]] = True
-            kept[late.skipped] = False
-            rows, slots, cells = rows[kept], slots[kept], cells[kept]
+            rows, slots, cells = (np.delete(each, late.skipped) for each in (rows, slots, cells))
         self._count()
         self._join(rows)
 
@@ -123,8 +122,8 @@ class _Rows:
         for step, (row, slot) in zip(steps, ended, strict=True):
             inputs.markers.append(Marker(step, slot, Moment.of(run.samples, row)))
         if late:
-            inputs.late = late, np.cumsum(kept) - 1
-            inputs.issued, inputs.asked_in = late.fill(inputs.late[1], features, inputs.times)
+            inputs.late = late
+            inputs.issued, inputs.asked_in = late.fill(features, inputs.times)
         return inputs
 
     def _column(self, name: str) -> Floats:
@@ -151,9 +150,8 @@ class _Rows:
         counts = np.fromiter(map(len, members), np.int64, len(members))
         starts, counts = (np.cumsum(counts) - counts)[asset_of], counts[asset_of]
         within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-        slots = np.fromiter(chain.from_iterable(members), np.int64)[
-            np.repeat(starts, counts) + within
-        ]
+        every_slot = np.fromiter(chain.from_iterable(members), np.int64)
+        slots = every_slot[np.repeat(starts, counts) + within]
         rows = np.repeat(rows, counts)
 
         facts = streams.facts

@@ -59,6 +59,8 @@ class LateLabels:
         self._answered: list[Waiting | int] = []
         """For each of those: that sample, or its step if it is in this run."""
         self._asked: dict[tuple[int, str], int] = {}
+        self._place: Ints = np.zeros(0, np.int64)
+        """Each step's number among those that are not skipped."""
 
     def pair(self, rows: Ints, slots: Ints, targets: Floats) -> None:
         """Go through the steps, each given by its row, its slot and its target."""
@@ -67,12 +69,14 @@ class LateLabels:
         for row, of_row in groupby(steps, itemgetter(0)):
             if (treatment := treatments.get(row)) and treatment.id is not None:
                 self._pair_row(row, treatment, treatment.id, [each[1:] for each in of_row])
+        self._place = np.cumsum(~np.isin(np.arange(len(rows)), self.skipped)) - 1
 
-    def fill(self, place: Ints, features: Floats, times: Ints) -> tuple[Floats, Ints]:
-        """Give each label its sample's features and time. `place` has each step's row in those.
+    def fill(self, features: Floats, times: Ints) -> tuple[Floats, Ints]:
+        """Give each label its sample's features and time. The skipped steps have no row there.
 
         Returns what was issued for it, and the row of its sample if that is yet to be predicted.
         """
+        place = self._place
         issued, asked_in = np.full((len(times), 4), nan), np.full(len(times), -1)
         for row, sample in zip(place[self.labels].tolist(), self._answered, strict=True):
             if isinstance(sample, int):
@@ -86,9 +90,9 @@ class LateLabels:
         features[near], times[near] = features[asked_in[near]], times[asked_in[near]]
         return issued, asked_in
 
-    def remember(self, place: Ints, features: Floats, steps: Steps) -> None:
+    def remember(self, features: Floats, steps: Steps) -> None:
         """Complete the samples of this run that still wait."""
-        rows = place[list(self._asked.values())]
+        rows = self._place[list(self._asked.values())]
         issued = map(tuple, issued_for(steps, rows).tolist())
         for (slot, name), known, published in zip(
             self._asked, features[rows].astype("<f8"), issued, strict=True

@@ -29,10 +29,12 @@ from vffm_worker.pipeline.policy import Capacity, Policy
 from vffm_worker.pipeline.silence import FileClock
 from vffm_worker.pipeline.state import CALM, Snapshot
 from vffm_worker.pipeline.streams import Streams
-from vffm_worker.pipeline.targets import with_target_as_column
+from vffm_worker.pipeline.targets import as_configured
 
 _MOST_FEATURES = 4_000_000
 """In one run. With several targets, a row has its columns once for each."""
+_MOST_AT_ONCE = 5000
+"""Streams that one call of `listen` deals with in one way, so that its transaction stays short."""
 
 
 class Partition:
@@ -53,8 +55,7 @@ class Partition:
     def process(self, samples: Samples, outcome: Outcome, now: float = 0.0) -> None:
         """Predict, learn and alert. `now` is the wall clock, which no model sees."""
         self._end_mutes(outcome, now)
-        if former := self.streams.policy.former_target:
-            samples = with_target_as_column(samples, former)
+        samples = as_configured(samples, self.streams.policy)
         self._take(samples, outcome, now, Episodes(self.streams, outcome))
 
     def listen(self, seconds: float, expire_after: float, outcome: Outcome, now: float) -> None:
@@ -63,12 +64,12 @@ class Partition:
         self._end_mutes(outcome, now)
         streams.hearing.wait(seconds)
         slots = np.flatnonzero(streams.facts["occupied"])
-        for slot in slots[~(streams.facts["wanted"] | streams.facts["retired"])[slots]].tolist():
+        for slot in _some(slots[~(streams.facts["wanted"] | streams.facts["retired"])[slots]]):
             episodes.retire(slot, self._moment(slot, now), "is no longer a target")
         self._report_silence(slots, episodes, now)
         self._withdraw_from_ended(episodes, now)
         if isfinite(expire_after):
-            for slot in slots[streams.hearing.expired(slots, expire_after, now)].tolist():
+            for slot in _some(slots[streams.hearing.expired(slots, expire_after, now)]):
                 self.drop(slot, "expired", outcome, now)
 
     def open_alerts(self) -> list[Alert]:
@@ -189,7 +190,7 @@ class Partition:
             muted = stepping.muted_steps(inputs, streams)
             steps = stepping.step(inputs, streams, muted, run.widened)
             if inputs.late:
-                inputs.late[0].remember(inputs.late[1], inputs.features, steps)
+                inputs.late.remember(inputs.features, steps)
             targets = streams.targets(inputs.slots) if streams.policy.targets else None
             predicted = Predicted(inputs.samples, inputs.slots, steps, targets)
             outcome.predicted.append(predicted)
@@ -215,9 +216,9 @@ class Partition:
         muted = streams.mutes.at(overdue, now)
         hearing.excuse(overdue[muted], now)
         history = hearing.died_in_history(overdue, slots, streams.policy.withdraw_after, now)
-        for slot in overdue[history].tolist():
+        for slot in _some(overdue[history]):
             episodes.retire(slot, self._moment(slot, now), ENDED)
-        for slot in overdue[~muted & ~history].tolist():
+        for slot in _some(overdue[~muted & ~history]):
             last, quiet = hearing.last_heard(slot), hearing.timers["quiet"].item(slot)
             episodes.fall_silent(slot, last, self._moment(slot, now), quiet)
 
@@ -225,9 +226,9 @@ class Partition:
         streams, after = self.streams, self.streams.policy.withdraw_after
         slots = np.flatnonzero(streams.facts["open"])
         retired = streams.facts["retired"][slots] & streams.hearing.stopped(slots)
-        for slot in slots[retired].tolist():
+        for slot in _some(slots[retired]):
             episodes.retire(slot, self._moment(slot, now), ENDED)
-        for slot in slots[~retired & streams.hearing.ended(slots, after, now)].tolist():
+        for slot in _some(slots[~retired & streams.hearing.ended(slots, after, now)]):
             episodes.give_up(slot, self._moment(slot, now), after)
 
     def _end_mutes(self, outcome: Outcome, now: float) -> None:
@@ -238,3 +239,8 @@ class Partition:
         """For a decision that no sample caused: the newest sample, at the wall clock's time."""
         last = self._latest or self.streams.hearing.last_heard(slot)
         return last._replace(time=int(now * 1e6))
+
+
+def _some(slots: Ints) -> list[int]:
+    some: list[int] = slots[:_MOST_AT_ONCE].tolist()
+    return some

@@ -21,14 +21,15 @@ _LONGEST_HABIT = 7 * 24 * _HOUR
 _LISTEN_FIRST = 600.0
 """Seconds of listening before giving a stream up, so that the worker's downtime ends nothing."""
 
-_RECENCY = np.dtype([(field.name, field.type) for field in msgspec.structs.fields(Recency)])
+_RECENCY = np.dtype(
+    [(field.name, field.type) for field in msgspec.structs.fields(Recency)], align=True
+)
 _TIMERS = np.dtype(
     [
         ("least", float),  # the shortest silence that the settings count
         ("quiet", float),  # listened since its last sample
         ("active", float),  # listened since its last silence
         ("excused", float),  # when, by the wall clock, a mute last covered its silence
-        ("live", float),  # 1 once a sample has come that was not part of a backlog
     ]
 )
 
@@ -65,7 +66,7 @@ class Hearing:
             paused = slots[quiet > self.patience(slots)]
             recency["pause"][paused] = timers["quiet"][paused]
             timers["active"][paused] = 0
-            timers["live"][slots[quiet > 0]] = 1
+            recency["live"][slots[quiet > 0]] = True
             timers["quiet"][slots] = 0
         recency["partition"][slots] = samples.partitions
         recency["offset"][slots] = samples.offsets
@@ -103,14 +104,14 @@ class Hearing:
         times = in_seconds(self.recency["time"][others])
         newest = times[times <= now + _HOUR].max(initial=-inf)
         behind = newest - in_seconds(self.recency["time"][slots])
-        died: Flags = (behind > self._allowance(slots, after)) & (self.timers["live"][slots] == 0)
+        died: Flags = (behind > self._allowance(slots, after)) & ~self.recency["live"][slots]
         return died
 
     def ended(self, slots: Ints, after: float, now: float) -> Flags:
         """Whether each has been away for `after`, and for far longer than is its habit."""
         allowed = self._allowance(slots, after)
         times = in_seconds(self.recency["time"][slots])
-        in_backlog = np.where(self.timers["live"][slots], np.nan, times)
+        in_backlog = np.where(self.recency["live"][slots], np.nan, times)
         heard = np.fmin(self.recency["processed_at"][slots], in_backlog)
         away = now - np.maximum(heard, self.timers["excused"][slots])
         return self._is_away(slots, away, allowed)

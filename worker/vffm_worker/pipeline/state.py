@@ -132,6 +132,8 @@ class Recency(msgspec.Struct, array_like=True):
     pause: float = 0.0
     """How long its last silence lasted."""
     first_time: int = NO_TIME
+    live: bool = False
+    """A sample has come while the worker was up to date, and not only in a backlog."""
 
 
 class Snapshot(msgspec.Struct):

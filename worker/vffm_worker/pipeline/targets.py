@@ -11,10 +11,13 @@ from math import isnan, nan
 import numpy as np
 from msgspec.structs import replace
 
-from vffm_worker.formats.samples import TARGET, Layout, Sample, Samples
+from vffm_worker.formats.samples import TARGET, Layout, Sample, Samples, Treatment
 from vffm_worker.formats.wire.filters import wildcards
 from vffm_worker.pipeline.modes import is_switch
+from vffm_worker.pipeline.policy import Policy
 
+_ROLE = "target"
+"""The target's name in vffm's own format, where a feature may have that name too."""
 _matcher = lru_cache(maxsize=16)(wildcards)
 
 
@@ -33,18 +36,39 @@ def named_in_full(patterns: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(pattern for pattern in patterns if "*" not in pattern)
 
 
-def with_target_as_column(samples: Samples, name: str) -> Samples:
-    """Samples that were forwarded while there was one target, as rows of several."""
-    if np.isnan(samples.targets).all():
+def as_configured(samples: Samples, policy: Policy) -> Samples:
+    """While workers change from one target to several, each gets samples in the other's form."""
+    if policy.former_target and not np.isnan(samples.targets).all():
+        name, convert = policy.former_target, _as_column
+    elif (name := policy.sole_target or _ROLE) != _ROLE and _has_column(samples, name):
+        convert = _as_target
+    else:
         return samples
-    return Samples.of([_as_column(samples.row(row), name) for row in range(len(samples))])
+    return Samples.of([convert(samples.row(row), name) for row in range(len(samples))])
+
+
+def _has_column(samples: Samples, name: str) -> bool:
+    return any(name in layout for layout in samples.layouts if isinstance(layout, tuple))
 
 
 def _as_column(sample: Sample, name: str) -> Sample:
     if isnan(sample.target) or isinstance(sample.features, list):
         return sample
-    if treatment := sample.treatment:
-        counters = tuple(name if each == TARGET else each for each in treatment.counters)
-        treatment = replace(treatment, counters=counters)
     features = sample.features | {name: sample.target}
-    return replace(sample, target=nan, features=features, treatment=treatment)
+    return replace(sample, target=nan, features=features, treatment=_renamed(sample, TARGET, name))
+
+
+def _as_target(sample: Sample, name: str) -> Sample:
+    if not isnan(sample.target) or isinstance(sample.features, list):
+        return sample
+    features = dict(sample.features)
+    target = features.pop(name, nan)
+    return replace(
+        sample, target=target, features=features, treatment=_renamed(sample, name, TARGET)
+    )
+
+
+def _renamed(sample: Sample, old: str, new: str) -> Treatment | None:
+    if not (treatment := sample.treatment):
+        return None
+    return replace(treatment, counters=tuple(new if n == old else n for n in treatment.counters))
