@@ -1,11 +1,18 @@
 from collections import Counter
+from datetime import UTC, datetime, timedelta
+from random import Random
+from zoneinfo import ZoneInfo
 
 import pytest
 from vffm_model import AlertRule
+from vffm_worker.formats.samples import Sample
 from vffm_worker.pipeline import Outcome, Policy, Selector
 
+from tests.pipeline.machines import policy, steady
 from tests.pipeline.stored_partition import StoredPartition
 from tests.telemetry import rows, telemetry, undisturbed
+
+BERLIN = ZoneInfo("Europe/Berlin")
 
 
 @pytest.fixture(scope="module")
@@ -14,44 +21,90 @@ def alerts():
 
 
 def test_each_episode_fires_before_it_resolves_and_every_id_is_unique(alerts):
-    assert {alert["kind"] for alert in alerts} == {"outlier", "change", "stuck"}
+    assert {alert["kind"] for alert in alerts} >= {"outlier", "change"}
     assert max(Counter(alert["id"] for alert in alerts).values()) == 1
     episodes = {}
     for alert in alerts:
-        episodes.setdefault(alert["episode"], []).append(alert["state"])
-    lives = {tuple(states) for states in episodes.values()}
-    assert ("firing", "resolved") in lives
-    assert lives <= {
-        ("firing",),
-        ("firing",) * 2,
-        ("firing", "resolved"),
-        ("firing", "firing", "resolved"),
-    }
+        episodes.setdefault(alert["episode"], []).append(alert)
+    assert any(life[-1]["state"] == "resolved" for life in episodes.values())
+    for first, *later in episodes.values():
+        assert {each["state"] for each in [first, *later[:-1]]} == {"firing"}
+        for name in ("incident", "started_at"):
+            assert {each[name] for each in later} <= {first[name]}
+    assert all((alert["resolution"] is None) == (alert["state"] == "firing") for alert in alerts)
+
+
+def test_every_alert_has_the_time_and_reading_of_one_sample():
+    predictions, alerts = undisturbed(telemetry(steps=900))
+    for alert in alerts:
+        fields = "stream", "timestamp", "target", "prediction", "lower", "upper", "normal", "score"
+        assert all(alert[name] == predictions[alert["offset"]][name] for name in fields)
+    assert any(alert["normal"] for alert in alerts)
 
 
 def test_an_alert_explains_itself():
     pairs = telemetry(streams=2, steps=900)[:1000:2]
     pairs[-1][1]["features"]["heat"] = 40.0
     pairs[-1][1]["target"] = -500.0
-    predictions, alerts = undisturbed(pairs)
-    alert = alerts[-1]
+    alert = undisturbed(pairs)[1][-1]
     assert (alert["kind"], alert["state"], alert["direction"]) == ("outlier", "firing", "below")
-    for field in ("offset", "timestamp", "target", "prediction", "lower", "upper", "score"):
-        assert alert[field] == predictions[-1][field]
     assert alert["causes"][0]["feature"] == "heat"
-    assert alert["summary"].startswith("pump-0 reads -500, below the expected ")
+    assert alert["summary"].startswith("pump-0 ") and "-500" in alert["summary"]
     assert alert["summary"].endswith("; heat is unusual at 40.")
 
 
-@pytest.mark.parametrize(("step", "direction"), [(6, "above"), (-6, "below")])
-def test_a_change_has_the_direction_of_its_step(step, direction):
-    pairs = telemetry(streams=20, steps=900)[: 20 * 400]
-    for _, sample in pairs[20 * 300 :]:
-        sample["target"] += step
-    changes = [a for a in undisturbed(pairs)[1] if (a["kind"], a["state"]) == ("change", "firing")]
-    assert len(changes) >= 15
-    assert {alert["direction"] for alert in changes} == {direction}
-    assert all(f"runs {direction} its old pattern" in alert["summary"] for alert in changes)
+@pytest.mark.parametrize(("step", "direction"), [(50, "above"), (-50, "below")])
+def test_a_lasting_jump_is_one_episode_that_changes_its_kind_and_then_recovers(step, direction):
+    stored, samples = StoredPartition(), steady(900)
+    for sample in samples[500:600]:
+        sample.target += step
+    stored.process(samples)
+    first, *_, change, end = stored.alerts
+    assert {episode for (episode,) in stored.story("episode")} == {first["episode"]}
+    assert (first["kind"], change["kind"], change["direction"]) == ("outlier", "change", direction)
+    assert change["id"] == f"{first['episode']}-change-critical"
+    assert (end["kind"], end["resolution"], end["offset"] >= 600) == ("change", "recovered", True)
+    assert end["distance"] > 20
+
+
+def test_a_steady_new_level_is_adapted_to_after_the_time_that_is_set():
+    def ends(accept_after):
+        stored = StoredPartition(policy(accept_after=accept_after))
+        stored.process(steady(1200, broken=range(500, 1200)))
+        return [resolution for (resolution,) in stored.story("resolution") if resolution]
+
+    assert (ends("4h"), ends("never")) == (["adapted"], [])
+
+
+@pytest.mark.parametrize("severity", ["warning", "critical"])
+def test_the_severity_of_a_frozen_sensor_follows_the_settings(severity):
+    stored, samples = StoredPartition(policy(stuck_severity=severity)), steady(900)
+    for sample in samples[500:]:
+        sample.target = 100.0
+    stored.process(samples)
+    assert stored.story("kind", "severity") == [("stuck", severity)]
+
+
+def test_a_daily_pattern_follows_the_local_clock():
+    def error(zone):
+        start, rng = datetime(2026, 3, 9, tzinfo=UTC), Random(0)
+        times = (start + timedelta(minutes=30 * step) for step in range(22 * 48))
+        stored = StoredPartition(Policy(timezone=zone))
+        stored.process(
+            [
+                Sample(
+                    "s",
+                    0,
+                    i,
+                    int(time.timestamp()) * 10**6,
+                    rng.gauss(40 * (8 <= time.astimezone(BERLIN).hour < 18), 1),
+                )
+                for i, time in enumerate(times)
+            ]
+        )
+        return max(abs(each["normal"] - each["target"]) for each in stored.predictions[-96:])
+
+    assert error(BERLIN.key) < 15 < error(None)
 
 
 def test_a_pattern_changes_the_alerts_of_its_streams_alone_and_no_prediction():

@@ -198,3 +198,17 @@ def test_a_damaged_import_changes_nothing():
     with pytest.raises(CommandError):
         stored.obey(Import(snapshot))
     assert stored.state() == before
+
+
+def test_a_muted_time_teaches_the_reference_nothing():
+    def normal_after(muted):
+        stored, samples = StoredPartition(), steady(1500)
+        for step, sample in enumerate(samples[500:1490]):
+            sample.target += 0.05 * step * muted
+        stored.process(samples[:500])
+        stored.obey(Mute(Selector(), 0, HOUR))
+        stored.process(samples[500:1490])
+        stored.process(samples[1490:], now=HOUR)
+        return stored.predictions[1490]["normal"]
+
+    assert normal_after(True) == pytest.approx(normal_after(False), abs=0.5)

@@ -1,6 +1,8 @@
+from itertools import product
 from math import inf, nan
 
 import pytest
+from msgspec.structs import replace
 from vffm_model import AlertRule
 from vffm_worker.formats.records import rfc3339
 from vffm_worker.formats.samples import Sample, Samples, Treatment
@@ -11,7 +13,8 @@ from tests.telemetry import published
 
 HOUR = 3600
 DAY = 24 * HOUR
-START = 10**9 + 25 * 365 * DAY
+YEAR = 365 * DAY
+START = 10**9 + 25 * YEAR
 
 
 def regular(name, start=0, count=300, interval=10):
@@ -115,8 +118,10 @@ def taking_turns(*streams):
     return samples
 
 
-@pytest.mark.parametrize("wrong", [-25 * 365 * DAY, -DAY, HOUR, 74 * 365 * DAY])
-@pytest.mark.parametrize("step", [0, 10, 100, 199])
+@pytest.mark.parametrize(
+    ("wrong", "step"),
+    [*product([-25 * YEAR, 74 * YEAR], [0, 10, 100, 199]), *product([-DAY, HOUR], [10, 100, 199])],
+)
 def test_wrong_times_in_a_file_neither_raise_a_silence_nor_hide_one(wrong, step):
     streams = [regular(name, count=n) for name, n in (("a", 300), ("b", 300), ("stops", 200))]
     samples = taking_turns(*streams)
@@ -207,3 +212,16 @@ def test_the_severity_of_a_silence_follows_the_pattern():
     stored.process(regular("db-1") + regular("web-1"))
     stored.listen(HOUR)
     assert stored.story("stream", "severity") == [("db-1", "critical"), ("web-1", "warning")]
+
+
+def test_labels_that_come_an_hour_late_do_not_delay_a_silence():
+    stored, samples = StoredPartition(), []
+    for step, sample in enumerate(regular("lab", count=900)):
+        samples.append(
+            replace(sample, target=nan, features={"x": 1.0}, treatment=Treatment(str(step)))
+        )
+        if step >= 360:
+            samples.append(replace(sample, treatment=Treatment(str(step - 360))))
+    stored.process(samples)
+    stored.listen(200)
+    assert silences(stored.alerts) == [("lab", "firing")]

@@ -20,7 +20,15 @@ from vffm_worker.formats.rejects import BadSampleError, Reason
 from vffm_worker.formats.samples import Floats, Ints, Layout, Samples, Treatment, pad, width
 from vffm_worker.pipeline import modes
 from vffm_worker.pipeline.assets import Placing
-from vffm_worker.pipeline.columns import VACANT, check_shape, fits, grown, names_of
+from vffm_worker.pipeline.columns import (
+    NOWHERE,
+    VACANT,
+    check_shape,
+    fits,
+    grown,
+    names_of,
+    placement,
+)
 from vffm_worker.pipeline.outcome import Moment, Outcome
 from vffm_worker.pipeline.policy import Capacity
 from vffm_worker.pipeline.state import Recency, stream_name
@@ -233,9 +241,8 @@ class _Admission:
     def _count_row(self, number: int, names: tuple[str, ...]) -> None:
         asset = self._streams.assets.at[number]
         asset.rows += 1
-        if not fits(names, asset.columns):
-            names = tuple(sorted(set(names).intersection(names_of(asset.columns))))
-        asset.last_seen.update(dict.fromkeys(names, asset.rows))
+        asset.last_seen.update(dict.fromkeys(placement(names, asset.columns).tolist(), asset.rows))
+        asset.last_seen.pop(NOWHERE, None)
 
     def _free_places(self, number: int, layout: Layout) -> Iterator[Run]:
         """Forget the names that are long gone, if new ones need their places."""
@@ -252,7 +259,7 @@ class _Admission:
         gone = [
             index
             for index, name in enumerate(columns)
-            if name not in kept and asset.rows - asset.last_seen.get(name, 0) >= _GONE_ROWS
+            if name not in kept and asset.rows - asset.last_seen.get(index, 0) >= _GONE_ROWS
         ]
         if gone:
             yield from self._finish_run()

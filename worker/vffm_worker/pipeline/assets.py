@@ -69,7 +69,7 @@ class Assets:
         asset = self.at[number]
         columns = names_of(asset.columns)
         asset.tallies.pop(columns[index], None)
-        asset.last_seen.pop(columns[index], None)
+        asset.last_seen.pop(index, None)
         self.readings.clear(number, 1 + index)
         self.set_columns(number, (*columns[:index], VACANT, *columns[index + 1 :]))
 

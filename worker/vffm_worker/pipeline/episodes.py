@@ -89,7 +89,9 @@ class Episodes:
     def fall_silent(self, slot: int, last: Moment, now: Moment, seconds: float) -> None:
         name = self._streams.at[slot].name
         alert = self._opening(slot, "silent", "warning", last, last.time, now)
-        alert.summary = f"{name} reports regularly, but has sent nothing for {_duration(seconds)}."
+        alert.summary = (
+            f"{name} reports regularly, but has sent nothing for {sentences.duration(seconds)}."
+        )
         self._fire(slot, alert, last.time)
 
     def retire(self, slot: int, now: Moment, why: str) -> None:
@@ -104,7 +106,7 @@ class Episodes:
         self._set(slot, Alerting({}, suspended, GRACE * bool(suspended), retired=True))
 
     def give_up(self, slot: int, now: Moment, seconds: float) -> None:
-        self.retire(slot, now, f"has sent nothing for {_duration(seconds)}")
+        self.retire(slot, now, f"has sent nothing for {sentences.duration(seconds)}")
 
     def withdraw(self, slot: int, now: Moment, why: str, spare: Iterable[Kind] = ()) -> None:
         stream = self._streams.at[slot]
@@ -124,7 +126,9 @@ class Episodes:
 
     def reconcile(self, slot: int, published: dict[Kind, Episode], *, retired: bool) -> None:
         """Take over a model whose episodes may not be those that were `published`."""
-        held: dict[Kind, Event] = {each.kind: each for each in self._held(slot)}
+        held: dict[Kind, Event] = {
+            each.kind: each for each in self._streams.bank.open_episodes(slot)
+        }
         episodes = {
             kind: replace(episode, orphaned=kind != "silent" and kind not in held)
             for kind, episode in published.items()
@@ -138,9 +142,6 @@ class Episodes:
         first = min(episodes.values(), key=lambda each: each.started_at, default=None)
         alerting = Alerting(episodes, suspended, GRACE * bool(differ), retired)
         self._set(slot, alerting, incident=first.alert.incident if first else None)
-
-    def _held(self, slot: int) -> list[Event]:
-        return getattr(self._streams.bank, "open_episodes", lambda slot: [])(slot)
 
     def _lapse(self, lapse: Lapse, now: Moment) -> None:
         seconds = (now.time - lapse.last.time) / 1e6
@@ -160,7 +161,7 @@ class Episodes:
 
     def _follow_event(self, slot: int, event: Event, predicted: Predicted) -> None:
         stream, now = self._streams.at[slot], Moment.of(predicted.samples, event.row)
-        was: Kind = getattr(event, "was", None) or event.kind
+        was: Kind = event.was or event.kind
         if suspended := stream.alerting.suspended:
             others = {
                 kind: each for kind, each in suspended.items() if kind not in (was, event.kind)
@@ -335,10 +336,3 @@ def _known(value: float) -> float | None:
 
 def _microseconds(seconds: float) -> int:
     return NO_TIME if isnan(seconds) else round(seconds * 1e6)
-
-
-def _duration(seconds: float) -> str:
-    for size, unit in ((86400, "days"), (3600, "hours"), (60, "minutes")):
-        if seconds >= 2 * size:
-            return f"{int(seconds // size)} {unit}"
-    return f"{seconds:.3g} seconds"

@@ -23,7 +23,7 @@ from vffm_worker.pipeline.state import Waiting
 from vffm_worker.pipeline.streams import Streams
 from vffm_worker.pipeline.targets import targets_among
 
-WAITING_BYTES = {limits.FEATURES // 2: 384 * 1024, limits.FEATURES: 128 * 1024}
+WAITING_BYTES = {64: 384 * 1024, 96: 256 * 1024, limits.FEATURES: 96 * 1024}
 """For a stream of up to so many features, so that its snapshot fits in one Kafka record."""
 CROWDED_BYTES = 4 * 1024
 """What each stream may always have, even when the partition is crowded."""

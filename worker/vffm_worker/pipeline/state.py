@@ -32,7 +32,7 @@ class Asset(msgspec.Struct, omit_defaults=True):
     modes: dict[str, Mode] = {}
     tallies: dict[str, Tally] = {}
     rows: int = 0
-    last_seen: dict[str, int] = {}
+    last_seen: dict[int, int] = {}
     """The value of `rows` when each column last came. Both are kept only for wide assets."""
     swept: int = 0
     """The value of `rows` when columns were last freed."""

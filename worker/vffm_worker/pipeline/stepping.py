@@ -1,16 +1,17 @@
 """Takes a run's steps through the models, in as few calls as they allow.
 
-One call cannot widen a model between two of its steps, or score a label against a prediction of
-the same call. Streams are independent, so only such a stream's later steps wait for a later call.
+One call cannot widen a model between two of its steps. Streams are independent, so only the later
+steps of such a stream wait for a later call.
 """
 
+from collections import defaultdict
 from dataclasses import fields
 from operator import attrgetter
 
 import numpy as np
 from vffm_model import Event, Steps
 
-from vffm_worker.formats.samples import Flags, Ints
+from vffm_worker.formats.samples import Flags, Floats, Ints
 from vffm_worker.pipeline.arrays import in_seconds, next_of_same, previous
 from vffm_worker.pipeline.inputs import Inputs
 from vffm_worker.pipeline.late_labels import issued_for
@@ -31,7 +32,7 @@ def step(inputs: Inputs, streams: Streams, muted: Flags | None, widened: set[int
     bank, zone, seconds = streams.bank, streams.policy.timezone, in_seconds(inputs.times)
     offsets = utc_offsets(zone, seconds) if zone else None
 
-    def call(rows: Ints | slice) -> Steps:
+    def call(rows: Ints | slice, asked_in: Ints | None) -> Steps:
         return bank.step(
             inputs.slots[rows],
             inputs.features[rows],
@@ -40,49 +41,48 @@ def step(inputs: Inputs, streams: Streams, muted: Flags | None, widened: set[int
             None if inputs.issued is None else inputs.issued[rows],
             utc_offsets=None if offsets is None else offsets[rows],
             muted=None if muted is None else muted[rows],
+            asked_in=asked_in,
         )
 
-    asked_in = np.full(len(seconds), -1) if inputs.asked_in is None else inputs.asked_in
-    if not widened and asked_in.max() < 0:
-        return call(slice(None))
+    if not widened:
+        return call(slice(None), inputs.asked_in)
     narrow = [slot for number in widened for slot in streams.members[number]]
     parts, issued = [], np.empty((len(seconds), 4))
-    for rows, widen in _calls(inputs, asked_in, narrow):
-        for slot, width in widen:
-            if bank.width(slot) < width:
-                bank.widen(slot, width)
-        if inputs.issued is not None:
-            labels = rows[asked_in[rows] >= 0]
-            inputs.issued[labels] = issued[asked_in[labels]]
-        steps = call(rows)
+    for rows, widths in _calls(inputs, narrow):
+        for slot, width in widths:
+            streams.widen_model(slot, width)
+        steps = call(rows, _asked_within(rows, inputs, issued))
         issued[rows] = issued_for(steps, slice(None))
         parts.append((rows, steps))
     return _merged(parts)
 
 
-def _calls(
-    inputs: Inputs, asked_in: Ints, narrow: list[int]
-) -> list[tuple[Ints, list[tuple[int, int]]]]:
+def _calls(inputs: Inputs, narrow: list[int]) -> list[tuple[Ints, list[tuple[int, int]]]]:
     """For each call: its steps, and the widths that models must have before it."""
-    slots = inputs.slots
-    rows = np.flatnonzero(np.isin(slots, np.append(slots[asked_in >= 0], narrow)))
-    call_of = np.zeros(len(slots), np.int64)
-    widen: list[list[tuple[int, int]]] = [[]]
-    latest: dict[int, tuple[int, int, int]] = {}
-    """By slot: its latest call, its first step in that, and its width."""
-    columns = rows, slots[rows], inputs.widths[rows], asked_in[rows]
-    for row, slot, width, asked in zip(*(each.tolist() for each in columns), strict=True):
-        number, first, was = latest.get(slot, (-1, 0, -1))
-        if width != was or asked >= first:
-            number += 1
-            latest[slot] = number, row, width
-            if number == len(widen):
-                widen.append([])
-            if width != was:
-                widen[number].append((slot, width))
-        call_of[row] = number
-    order = np.argsort(call_of, kind="stable")
-    return list(zip(np.split(order, np.cumsum(np.bincount(call_of))[:-1]), widen, strict=True))
+    rows = np.flatnonzero(np.isin(inputs.slots, narrow))
+    call_of = np.zeros(len(inputs.slots), np.int64)
+    widths: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
+    latest: dict[int, tuple[int, int]] = {}
+    columns = rows, inputs.slots[rows], inputs.widths[rows]
+    for row, slot, width in zip(*(each.tolist() for each in columns), strict=True):
+        call, was = latest.get(slot, (-1, -1))
+        if width != was:
+            call += 1
+            latest[slot] = call, width
+            widths[call].append((slot, width))
+        call_of[row] = call
+    return [(np.flatnonzero(call_of == call), widths[call]) for call in range(call_of.max() + 1)]
+
+
+def _asked_within(rows: Ints, inputs: Inputs, issued: Floats) -> Ints | None:
+    """`asked_in` for one call. A label of an earlier call's sample gets what was `issued`."""
+    if inputs.asked_in is None or inputs.issued is None:
+        return None
+    asked_in = inputs.asked_in[rows]
+    within = np.isin(asked_in, rows)
+    earlier = (asked_in >= 0) & ~within
+    inputs.issued[rows[earlier]] = issued[asked_in[earlier]]
+    return np.where(within, np.searchsorted(rows, asked_in), -1)
 
 
 def _merged(parts: list[tuple[Ints, Steps]]) -> Steps:

@@ -158,8 +158,11 @@ class Streams:
     def widen(self, number: int) -> None:
         """Give an asset's models the features that its columns have gained."""
         for slot in self.members[number]:
-            if self.bank.width(slot) < (wanted := _width(self.at[slot])):
-                self.bank.widen(slot, wanted)
+            self.widen_model(slot, _width(self.at[slot]))
+
+    def widen_model(self, slot: int, features: int) -> None:
+        if self.bank.width(slot) < features:
+            self.bank.widen(slot, features)
 
     def vacate(self, number: int, index: int) -> None:
         """Forget a column that is no stream's target."""

@@ -47,8 +47,10 @@ class Journal:
         changes, self._pending_changes = self._pending_changes + changes, []
         for change in changes:
             self.note(change, self.next_entry)
-            if isinstance(change, Dropped):
-                records += self._forget(change)
+            # While its asset lives, a dropped stream is replayed too, until the next snapshots.
+            if isinstance(change, Dropped) and change.last:
+                names = self._snapshots.pop(change.asset, [])
+                records += ((stored.stream_key(name), None) for name in names)
         entries = list(self._entries(changes, now))
         records += entries
         journal_bytes = sum(len(value or b"") for _, value in entries)
@@ -82,16 +84,6 @@ class Journal:
     def demand_snapshot(self, asset: str) -> None:
         """Have the next transaction snapshot an asset whose state the journal cannot explain."""
         self._demanded.add(asset)
-
-    def _forget(self, change: Dropped) -> list[Record]:
-        names = self._snapshots.pop(change.asset, [])
-        kept = [] if change.last else [name for name in names if name != change.stream]
-        if kept:
-            self._snapshots[change.asset] = kept
-        elif names and not change.last:
-            # The asset's memory was in those snapshots alone.
-            self.demand_snapshot(change.asset)
-        return [(stored.stream_key(name), None) for name in set(names).difference(kept)]
 
     def _entries(self, changes: list[Change], now: float) -> Iterator[Record]:
         held: list[msgspec.Raw] = []

@@ -35,7 +35,7 @@ STREAM = b"stream/"
 MUTES = b"mutes"
 DAMAGED = b"damaged/"
 
-_BESIDE_THE_MODEL = 272 * 1024
+_BESIDE_THE_MODEL = 236 * 1024
 """A snapshot's names, labels, modes, readings, histograms and episodes, all at their limits."""
 
 Record = tuple[bytes, bytes | None]
