@@ -128,7 +128,7 @@ def test_with_nothing_cached_it_shows_readings_and_progress_until_ctrl_c(
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
     folder = tmp_path_factory.mktemp("demo")
     with in_a_terminal(folder) as terminal:
-        shown = terminal.read_until("functions are done")
+        shown = terminal.read_until("10% done")
         assert "pump-1 power (kW)" in shown
         assert ENTER_SCREEN not in shown
         terminal.process.send_signal(signal.SIGINT)

@@ -28,4 +28,6 @@ def label(step: int) -> str:
 
 def duration(steps: int) -> str:
     minutes = steps * _STEP_MINUTES
-    return f"{minutes} min" if minutes < 120 else f"{minutes / 60:.0f} h"
+    if minutes < 120:
+        return f"{minutes} min"
+    return f"{minutes / 60:.0f} h" if minutes < 72 * 60 else f"{minutes / 1440:.0f} days"

@@ -5,7 +5,9 @@ With nothing cached, the model has to be compiled first, and cannot predict mean
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from math import floor
+from pkgutil import walk_packages
 from time import monotonic
 
 from rich.console import Console, Group, RenderableType
@@ -19,8 +21,6 @@ from vffm_worker.demo.chart import AXIS_WIDTH, Chart, fits, one_line
 _STEPS_A_SECOND = 8
 _FRAMES_A_SECOND = 4
 """Few, as each frame takes time from the compiler."""
-_COMPILING = "Compiling the model, this once."
-_FUNCTIONS_A_LINE = 10
 _CAPTION_SECONDS = 7
 _CAPTIONS = (
     "These are one simulated pump's readings. No model is running yet.",
@@ -53,24 +53,29 @@ def waiting(console: Console) -> Iterator[Callable[[str], None]]:
 def load_model(announce: Callable[[str], None]) -> None:
     """Load the compiled model, or compile it and say how far that has come."""
     announce("Loading the model.")
+    import vffm_model
     from numba.core import event
-    from vffm_model import compile_kernel
+    from numba.extending import is_jitted
 
-    class Counter(event.Listener):
-        started = done = 0
+    found = walk_packages(vffm_model.__path__, "vffm_model.")
+    members = (each for module in found for each in vars(import_module(module.name)).values())
+    # A function that is inlined is never compiled by itself.
+    functions = {f for f in members if is_jitted(f) and f.targetoptions.get("inline") != "always"}
+
+    class Progress(event.Listener):
+        told: int | None = None
 
         def on_start(self, _: event.Event) -> None:
-            if not self.started:
-                announce(_COMPILING)
-            self.started += 1
+            tenths = 10 * sum(bool(each.signatures) for each in functions) // len(functions)
+            if tenths != self.told:
+                self.told = tenths
+                announce(f"Compiling the model, this once: {10 * tenths}% done.")
 
         def on_end(self, _: event.Event) -> None:
-            self.done += 1
-            if self.done % _FUNCTIONS_A_LINE == 0:
-                announce(f"{_COMPILING} {self.done} functions are done.")
+            pass
 
-    with event.install_listener("numba:compile", Counter()):
-        compile_kernel()
+    with event.install_listener("numba:compile", Progress()):
+        vffm_model.compile_kernel()
 
 
 def preview(seconds: float, width: int) -> RenderableType:
