@@ -42,6 +42,7 @@ class Assignment:
         self.group: object = None
         """What proves to the broker that these partitions are still ours."""
         self._out_of_range: set[Place] = set()
+        self._unreadable: dict[Place, int] = {}
         self._consumer = clients.consumer(settings)
         self._consumer.subscribe(
             [settings.topics.samples],
@@ -162,6 +163,8 @@ class Assignment:
         elif error.code() == KafkaError._AUTO_OFFSET_RESET:
             if source:
                 self._out_of_range.add(place)
+        elif error.code() == KafkaError._BAD_COMPRESSION:
+            self._report_unreadable(place, offset)
         elif error.code() == KafkaError.INCONSISTENT_GROUP_PROTOCOL:
             message = (
                 "waiting to join: a vffm command is changing the state. If this lasts, another "
@@ -173,6 +176,17 @@ class Assignment:
         else:
             clients.raise_if_lasting(error)
             log(logging.WARNING, "consume_failed", error.str(), code=error.name())
+
+    def _report_unreadable(self, place: Place, offset: int) -> None:
+        """Its records may be good, and their bytes cannot be had for dead letters, so they wait."""
+        if self._unreadable.get(place) != offset:
+            self._unreadable[place] = offset
+            message = (
+                "a compressed batch is damaged or expands past 100 MB, and its partition waits; "
+                "raise kafka.receive_message_max_bytes, or move the group's offset past it"
+            )
+            where = {"topic": place[0], "partition": place[1], "offset": offset}
+            log(logging.ERROR, "batch_unreadable", message, **where)
 
     def _mend_offsets(self) -> None:
         """Go on where the log does, when the next offset to read is no longer in it."""
