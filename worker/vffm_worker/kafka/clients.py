@@ -111,6 +111,8 @@ def producer(
     }
     if transactional_id:
         tuning["transaction.timeout.ms"] = _TRANSACTION_MS
+        # A commit sends at once whatever lingers. With a short linger, librdkafka's threads spin.
+        tuning["linger.ms"] = min(500, int(100 * transaction_seconds(settings)))
         fixed["transactional.id"] = transactional_id
     client: Producer = _create(Producer, settings, tuning, fixed)
     return client

@@ -100,7 +100,7 @@ class Transactions:
                 return self._producer.produce(topic, value, key, partition, headers=headers)
             began = monotonic()
             self._wait()
-            self._producer.poll(0.01)
+            self._producer.flush(0.01)
             self.queue_seconds += monotonic() - began
 
     def commit(self) -> None:
