@@ -154,5 +154,4 @@ class Episodes:
     def _outliers(self, slots: Ints) -> tuple[Flags, Flags]:
         """Whether each stream's outlier episode has several samples away, and its latest."""
         gauges = self._streams.bank.gauges(slots)
-        unknown = np.zeros(len(slots))
-        return gauges.get("findings", unknown) > 1, gauges.get("calm", unknown) == 0
+        return gauges["findings"] > 1, gauges["calm"] == 0
