@@ -93,12 +93,12 @@ def test_alerts_and_open_episodes_follow_the_alerts_topic():
     for start in range(0, len(pairs), 60):
         for alert in observed.feed(pairs[start : start + 60]).alerts:
             counts["vffm_alerts_total", alert.kind, alert.severity, alert.state] += 1
-            open_now[alert.kind, alert.stream] = alert.severity
+            open_now[alert.episode] = alert.kind, alert.severity, alert.stream
             if alert.state == "resolved":
-                del open_now[alert.kind, alert.stream]
+                del open_now[alert.episode]
         series = {key: value for key, value in observed.scrape().items() if value}
         assert {key: series[key] for key in series if key[0] == "vffm_alerts_total"} == counts
-        expected = {(kind, severity, name) for (kind, name), severity in open_now.items()}
+        expected = set(open_now.values())
         assert {key[2:] for key in series if key[0] == "vffm_stream_episode_open"} == expected
         totals = {key[1:]: series[key] for key in series if key[0] == "vffm_open_episodes"}
         assert totals == Counter(each[:2] for each in expected)
