@@ -28,10 +28,10 @@ from vffm_worker.formats.records import (
 )
 from vffm_worker.formats.samples import NO_TIME, Flags
 from vffm_worker.pipeline import sentences
+from vffm_worker.pipeline.file_clock import Lapse
 from vffm_worker.pipeline.incidents import incident_of
 from vffm_worker.pipeline.inputs import Marker
 from vffm_worker.pipeline.outcome import Alerted, Moment, Outcome, Predicted
-from vffm_worker.pipeline.silence import Lapse
 from vffm_worker.pipeline.state import Alerting, Episode, Suspended
 from vffm_worker.pipeline.streams import Streams
 
@@ -87,12 +87,11 @@ class Episodes:
             self._set(marker.slot, replace(alerting, retired=True))
 
     def fall_silent(self, slot: int, last: Moment, now: Moment, seconds: float) -> None:
-        name = self._streams.at[slot].name
-        alert = self._opening(slot, "silent", "warning", last, last.time, now)
-        alert.summary = (
-            f"{name} reports regularly, but has sent nothing for {sentences.duration(seconds)}."
-        )
-        self._fire(slot, alert, last.time)
+        name, length = self._streams.at[slot].name, sentences.duration(seconds)
+        started_at = last.time if last.time <= now.time else now.time - round(seconds * 1e6)
+        alert = self._opening(slot, "silent", "warning", last, started_at, now)
+        alert.summary = f"{name} reports regularly, but has sent nothing for {length}."
+        self._fire(slot, alert, started_at)
 
     def retire(self, slot: int, now: Moment, why: str) -> None:
         """Withdraw a stream's episodes, and stop missing it. Its model stays for its return."""
@@ -119,9 +118,8 @@ class Episodes:
         retired = stream.retired or "silent" in stream.episodes
         for kind in sorted(stream.episodes):
             what = "has stopped" if kind == "silent" else "has a new normal"
-            self._end(
-                slot, kind, now, "accepted", f"An operator accepted that {stream.name} {what}."
-            )
+            summary = f"An operator accepted that {stream.name} {what}."
+            self._end(slot, kind, now, "accepted", summary)
         self._set(slot, Alerting(retired=retired))
 
     def reconcile(self, slot: int, published: dict[Kind, Episode], *, retired: bool) -> None:
@@ -160,54 +158,35 @@ class Episodes:
             self._set(slot, replace(stream.alerting, retired=False))
 
     def _follow_event(self, slot: int, event: Event, predicted: Predicted) -> None:
-        stream, now = self._streams.at[slot], Moment.of(predicted.samples, event.row)
-        was: Kind = event.was or event.kind
-        if suspended := stream.alerting.suspended:
-            others = {
-                kind: each for kind, each in suspended.items() if kind not in (was, event.kind)
-            }
-            self._set(slot, replace(stream.alerting, suspended=others))
-        if was != event.kind and {was, event.kind} <= stream.episodes.keys():
-            self._end(
-                slot,
-                event.kind,
-                now,
-                "withdrawn",
-                f"{stream.name} has a newer episode of this kind.",
-            )
-
-        episode = stream.episodes.get(was) or stream.episodes.get(event.kind)
-        if episode:
+        now, firing = Moment.of(predicted.samples, event.row), event.state == "firing"
+        if episode := self._continued_by(slot, event, now):
             alert, started_at = self._sequel(slot, episode, now), episode.started_at
             alert.kind = event.kind
-            if (
-                self._streams.severity(slot, event.kind, event.severity) == "critical"
-                and event.state == "firing"
-            ):
+            if firing and self._streams.severity(slot, event.kind, event.severity) == "critical":
                 alert.severity = "critical"
-        elif event.state == "firing":
+        elif firing:
             started_at = min(_microseconds(event.started_at), now.time)
             alert = self._opening(slot, event.kind, event.severity, now, started_at, now)
         else:
             return
         _add_reading(alert, predicted, event.row)
-        alert.state, alert.resolution, alert.distance = (
-            event.state,
-            event.resolution,
-            _known(event.distance),
-        )
-        if event.state == "firing" and event.kind != "stuck":
-            alert.direction = event.direction
-        features = stream.features if event.causes else []
-        alert.causes = [
-            Cause(features[feature], _known(value), _known(unusual), _known(effect))
-            for feature, value, unusual, effect in event.causes
-        ]
-        alert.summary = sentences.summarise(alert, event, has_features=bool(stream.features))
-        if event.state == "firing":
+        _add_event(alert, event, self._streams.at[slot].features)
+        if firing:
             self._fire(slot, alert, started_at, episode)
         else:
             self._resolve(slot, alert, now.time)
+
+    def _continued_by(self, slot: int, event: Event, now: Moment) -> Episode | None:
+        """The open episode that an event is about. It takes the place of any other of its kind."""
+        stream, was = self._streams.at[slot], event.was or event.kind
+        kinds = {was, event.kind}
+        if suspended := stream.alerting.suspended:
+            others = {kind: each for kind, each in suspended.items() if kind not in kinds}
+            self._set(slot, replace(stream.alerting, suspended=others))
+        if was != event.kind and kinds <= stream.episodes.keys():
+            summary = f"{stream.name} has a newer episode of this kind."
+            self._end(slot, event.kind, now, "withdrawn", summary)
+        return stream.episodes.get(was) or stream.episodes.get(event.kind)
 
     def _settle(self, slot: int, predicted: Predicted, row: int) -> None:
         """Count a sample of grace; after the last, publish what the model holds."""
@@ -328,6 +307,18 @@ def _add_reading(alert: Alert, predicted: Predicted, row: int) -> None:
     alert.prediction, alert.normal = _known(steps.prediction[row]), _known(steps.normal[row])
     alert.lower, alert.upper = _known(steps.lower[row]), _known(steps.upper[row])
     alert.score = _known(steps.score[row])
+
+
+def _add_event(alert: Alert, event: Event, features: list[str]) -> None:
+    alert.state, alert.resolution = event.state, event.resolution
+    alert.distance = _known(event.distance)
+    if event.state == "firing" and event.kind != "stuck":
+        alert.direction = event.direction
+    alert.causes = [
+        Cause(features[feature], _known(value), _known(unusual), _known(effect))
+        for feature, value, unusual, effect in event.causes
+    ]
+    alert.summary = sentences.summarise(alert, event, has_features=bool(features))
 
 
 def _known(value: float) -> float | None:

@@ -12,6 +12,7 @@ from vffm_worker.formats.samples import Flags, Ints, Samples
 from vffm_worker.pipeline import mutes, stepping
 from vffm_worker.pipeline.admission import Run, admit
 from vffm_worker.pipeline.episodes import ENDED, Episodes
+from vffm_worker.pipeline.file_clock import FileClock
 from vffm_worker.pipeline.inputs import prepare
 from vffm_worker.pipeline.mutes import Mutings
 from vffm_worker.pipeline.outcome import (
@@ -26,7 +27,6 @@ from vffm_worker.pipeline.outcome import (
     Predicted,
 )
 from vffm_worker.pipeline.policy import Capacity, Policy
-from vffm_worker.pipeline.silence import FileClock
 from vffm_worker.pipeline.state import CALM, Snapshot
 from vffm_worker.pipeline.streams import Streams
 from vffm_worker.pipeline.targets import as_configured

@@ -1,18 +1,16 @@
 """Decides when a regular stream has stopped, and when one has ended for good.
 
 A worker counts only time in which it was listening: connected, with nothing left to read. A file
-has no such time, so there the samples' own times are the clock.
+has no such time: see `file_clock.py`.
 """
 
 from math import inf
-from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from vffm_worker.formats.samples import Flags, Floats, Ints
-from vffm_worker.pipeline.arrays import Table, in_seconds, next_of_same, previous, with_room
-from vffm_worker.pipeline.mutes import Mutes
+from vffm_worker.pipeline.arrays import Table, in_seconds, with_room
 from vffm_worker.pipeline.outcome import Moment, Predicted
 from vffm_worker.pipeline.state import Recency
 
@@ -132,96 +130,3 @@ class Hearing:
     def _is_away(self, slots: Ints, away: Floats, allowed: Floats) -> Flags:
         listened: Flags = self.timers["quiet"][slots] > np.minimum(allowed, _LISTEN_FIRST)
         return listened & (away > allowed)
-
-
-class Lapse(NamedTuple):
-    """A stream of a file that has fallen silent or, if `for_good`, has ended."""
-
-    row: int
-    """The row of the batch whose time reveals it."""
-    for_good: bool
-    last: Moment
-    slot: int
-    now: int
-
-
-_DEADLINES = np.dtype([("silent", float), ("ended", float), ("heard", float)])
-
-
-class FileClock:
-    """The newest time that can be believed.
-
-    A time that leaps ahead of its stream's last, by more than would make the stream silent, counts
-    only once the stream's next sample bears it out. So one wrong time never moves the clock.
-    """
-
-    def __init__(self, hearing: Hearing, mutes: Mutes) -> None:
-        self._hearing, self._mutes = hearing, mutes
-        self._now = -inf
-        self._deadlines = np.zeros(0, _DEADLINES)
-
-    def forget(self, slot: int) -> None:
-        self._deadlines[slot : slot + 1] = inf
-
-    def lapses(self, predicted: Predicted, withdraw_after: float) -> list[Lapse]:
-        """What a run reveals. Call it before the run is heard."""
-        hearing, slots = self._hearing, predicted.slots
-        self._deadlines = with_room(self._deadlines, int(slots.max()), np.full((), inf, _DEADLINES))
-        times, following = in_seconds(predicted.samples.times), next_of_same(slots)
-        patience = np.maximum(predicted.steps.patience, hearing.timers["least"][slots])
-        before = previous(times, following, in_seconds(hearing.recency["time"][slots]))
-        leap = previous(patience, following, hearing.patience(slots))
-        believed = np.where(
-            np.isfinite(leap) & (times - before <= leap), times, np.minimum(times, before)
-        )
-        clock = np.maximum.accumulate(np.fmax(believed, self._now))
-        self._now = clock[-1]
-
-        # The gap before a time that is not yet borne out has not made the stream more patient.
-        patience = np.where(times - clock > leap, leap, patience)
-        heard = np.where(np.abs(times - clock) <= patience, times, clock)
-        running = np.where(np.isfinite(clock), clock, inf)
-        silent = self._mutes.postponed(slots, running + patience)
-        allowed = np.maximum(withdraw_after, 2 * patience)
-        ended = np.maximum(np.fmax(running, times) + allowed, silent + patience)
-        deadlines = {"silent": silent, "ended": ended}
-        lapses = [
-            Lapse(
-                row,
-                name == "ended",
-                self._last(predicted, last, slot, heard),
-                slot,
-                round(clock[row] * 1e6),
-            )
-            for name, due in deadlines.items()
-            for row, slot, last in self._passed(name, due, slots, following, clock)
-        ]
-        self._deadlines["heard"][slots] = heard
-        return sorted(lapses)
-
-    def _passed(
-        self, name: str, due: Floats, slots: Ints, following: Ints, clock: Floats
-    ) -> list[tuple[int, int, int]]:
-        """For each deadline that passes: the row that reveals it, its slot, and its row or -1."""
-        held, count = self._deadlines[name], len(slots)
-        carried = np.flatnonzero(held < self._now)
-        first_rows = np.full(len(held) if len(carried) else 0, count)
-        if len(carried):
-            first_rows[slots[::-1]] = np.arange(count)[::-1]
-        every_slot = np.concatenate([carried, slots])
-        last_row = np.concatenate([np.full(len(carried), -1), np.arange(count)])
-        next_row = np.concatenate([first_rows[carried], following])
-        revealed = np.searchsorted(clock, np.concatenate([held[carried], due]), "right")
-        passed = (revealed <= next_row) & (revealed < count)
-        held[slots] = due
-        held[every_slot[passed & (next_row == count)]] = inf
-        columns = revealed[passed].tolist(), every_slot[passed].tolist(), last_row[passed].tolist()
-        return list(zip(*columns, strict=True))
-
-    def _last(self, predicted: Predicted, row: int, slot: int, heard: Floats) -> Moment:
-        """A stream's last sample, at a time that can be believed."""
-        if row < 0:
-            last, seconds = self._hearing.last_heard(slot), self._deadlines["heard"][slot]
-        else:
-            last, seconds = Moment.of(predicted.samples, row), heard[row]
-        return last._replace(time=round(seconds * 1e6))
