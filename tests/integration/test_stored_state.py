@@ -65,7 +65,8 @@ def test_a_corrupt_snapshot_is_set_aside_and_the_other_streams_go_on(application
     worker = app.start()
     got, expected = by_stream(app.read("predictions", 4000)), by_stream(undisturbed(PAIRS)[0])
     victim = key.removeprefix(b"stream/").decode()
-    assert got.pop(victim) != expected.pop(victim)
+    # It starts again from as many of its samples as the journal still holds.
+    assert len(got.pop(victim)) == len(expected.pop(victim))
     assert got == expected
     assert [event["key"] for event in worker.events("state_damaged")] == [key.decode()]
     assert latest(app)[b"damaged/" + key] == bad

@@ -2,6 +2,7 @@
 
 import sys
 from concurrent.futures import Future
+from itertools import count
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -77,6 +78,23 @@ def test_a_broker_that_is_down_still_gets_its_replica(running, registered):
     cluster = Cluster(running, registered)
     assert topics.prepare(cluster, Settings()).warnings == ()
     assert cluster.topics["vffm.state"][0] == registered
+
+
+def test_a_broker_that_fails_while_a_worker_starts_does_not_stop_it(monkeypatch):
+    monkeypatch.setattr(clients, "sleep", Mock())
+    cluster, calls = Cluster(), count()
+
+    def flaky(method):
+        def every_other_call_fails(*arguments, **options):
+            if next(calls) % 2:
+                return method(*arguments, **options)
+            raise KafkaException(KafkaError(KafkaError._TRANSPORT))
+
+        return every_other_call_fails
+
+    for name in ("list_topics", "create_topics", "describe_topics", "describe_configs"):
+        setattr(cluster, name, flaky(getattr(cluster, name)))
+    assert len(topics.prepare(cluster, Settings()).ids) == 6
 
 
 def test_state_with_too_few_replicas_is_noticed():

@@ -1,8 +1,9 @@
 """librdkafka clients, each with the settings that its job needs."""
 
 import logging
-from time import monotonic
-from typing import Any
+from collections.abc import Callable
+from time import monotonic, sleep
+from typing import Any, TypeVar
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
 from confluent_kafka.admin import AdminClient
@@ -24,6 +25,16 @@ _FETCH_BYTES = 32 * 1024
 always sends at least one batch, however large."""
 _TRANSACTION_MS = 10_000
 """A crashed worker's open transaction holds up every reader for this long."""
+
+_FAILOVER_SECONDS = 30.0
+_FAILING_OVER = (
+    KafkaError._TRANSPORT,
+    KafkaError._TIMED_OUT,
+    KafkaError.REQUEST_TIMED_OUT,
+    KafkaError.NOT_CONTROLLER,
+    KafkaError.LEADER_NOT_AVAILABLE,
+)
+T = TypeVar("T")
 
 _REMEDIES = {
     KafkaError.TOPIC_AUTHORIZATION_FAILED: "grant Read on the input, and all on vffm's own topics",
@@ -125,6 +136,18 @@ def transaction_seconds(settings: Settings) -> float:
 def cause(error: KafkaException) -> KafkaError:
     found: KafkaError = error.args[0]
     return found
+
+
+def patiently(ask: Callable[[], T]) -> T:
+    """Ask again if a broker has just failed, as another will answer. Raises KafkaException."""
+    give_up_at = monotonic() + _FAILOVER_SECONDS
+    while True:
+        try:
+            return ask()
+        except KafkaException as error:
+            if cause(error).code() not in _FAILING_OVER or monotonic() > give_up_at:
+                raise
+        sleep(0.2)
 
 
 def raise_if_lasting(error: KafkaError) -> None:

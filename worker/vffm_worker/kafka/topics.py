@@ -9,7 +9,7 @@ from confluent_kafka import KafkaError, KafkaException, TopicCollection
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, ResourceType
 
 from vffm_worker.errors import RunError
-from vffm_worker.kafka.clients import BATCH_BYTES, LARGEST_RECORD, TIMEOUT, cause
+from vffm_worker.kafka.clients import BATCH_BYTES, LARGEST_RECORD, TIMEOUT, cause, patiently
 from vffm_worker.settings import Settings, Topics
 from vffm_worker.storage.stored import largest_record
 
@@ -142,7 +142,7 @@ def describe_input(admin: AdminClient, topics: Topics) -> Description:
 
 def describe(admin: AdminClient, name: str) -> Description | None:
     try:
-        return description_in(ask_to_describe(admin, [name])[name])
+        return patiently(lambda: description_in(ask_to_describe(admin, [name])[name]))
     except KafkaException as error:
         raise RunError(f"cannot look up the topic {name}: {cause(error).str()}") from None
 
@@ -201,10 +201,8 @@ def _create(
     while True:
         durability = {"min.insync.replicas": 2} if replicas == _REPLICAS else {}
         wanted = {k: str(v) for k, v in (config | durability).items() if tuned or k in _ESSENTIAL}
-        new = [NewTopic(name, partition_count, replicas, config=wanted)]
-        answers = admin.create_topics(new, request_timeout=3 * TIMEOUT, validate_only=dry_run)
-        failure = answers[name].exception()
-        if failure is None or (error := failure.args[0]).code() == KafkaError.TOPIC_ALREADY_EXISTS:
+        new = NewTopic(name, partition_count, replicas, config=wanted)
+        if (error := _refusal_of(admin, new, dry_run=dry_run)) is None:
             return None
         if error.code() == KafkaError.INVALID_REPLICATION_FACTOR and replicas > running:
             replicas -= 1
@@ -218,6 +216,18 @@ def _create(
                 f"--replication-factor {replicas}"
                 + "".join(f" --config {key}={value}" for key, value in wanted.items())
             )
+
+
+def _refusal_of(admin: AdminClient, new: NewTopic, *, dry_run: bool) -> KafkaError | None:
+    def ask() -> None:
+        answers = admin.create_topics([new], request_timeout=3 * TIMEOUT, validate_only=dry_run)
+        answers[new.topic].result()
+
+    try:
+        patiently(ask)
+    except KafkaException as error:
+        return None if cause(error).code() == KafkaError.TOPIC_ALREADY_EXISTS else cause(error)
+    return None
 
 
 def ensure_input(admin: AdminClient, topics: Topics, partition_count: int) -> bool:
@@ -247,7 +257,7 @@ def _record_limit(config: dict[str, str]) -> int:
 
 def _running_brokers(admin: AdminClient) -> int:
     try:
-        return len(admin.list_topics(timeout=TIMEOUT).brokers)
+        return len(patiently(lambda: admin.list_topics(timeout=TIMEOUT)).brokers)
     except KafkaException as error:
         raise RunError(f"cannot count the brokers: {cause(error).str()}") from None
 
@@ -255,7 +265,9 @@ def _running_brokers(admin: AdminClient) -> int:
 def _config(admin: AdminClient, name: str) -> dict[str, str]:
     resource = ConfigResource(ResourceType.TOPIC, name)
     try:
-        entries = admin.describe_configs([resource], request_timeout=TIMEOUT)[resource].result()
+        entries = patiently(
+            lambda: admin.describe_configs([resource], request_timeout=TIMEOUT)[resource].result()
+        )
     except KafkaException as error:
         raise RunError(
             f"cannot read the settings of {name} ({cause(error).str()}); "
