@@ -35,7 +35,7 @@ def test_a_recipe_is_predicted_as_it_changes():
     recipes = np.repeat([*"ABCACBABCBACABCA"], 60).tolist()
     targets = [LEVELS[recipe] + rng.normal(0, 0.3) for recipe in recipes]
     stored = learned([{"recipe": each, "job": f"j{i}"} for i, each in enumerate(recipes)], targets)
-    assert stored.stream("s").features == ["recipe=B", "recipe=C", "recipe=(other)"]
+    assert stored.stream("s").features == ["recipe=A", "recipe=B", "recipe=C", "recipe=(other)"]
     at_changes = [abs(each["prediction"] - each["target"]) for each in stored.predictions[480::60]]
     assert np.median(at_changes) < 3
 
@@ -44,20 +44,20 @@ def test_a_recipe_is_predicted_as_it_changes():
 def test_values_that_never_come_back_are_dismissed(repeats):
     stored = learned([{"note": f"n{i // repeats}"} for i in range(20 * repeats)])
     assert stored.stream("s").asset.modes["note"].state == "dismissed"
-    assert len(stored.stream("s").features) <= (repeats > 1) * MOST_VALUES
+    assert len(stored.stream("s").features) <= (repeats > 1) * (MOST_VALUES + 1)
 
 
 def test_a_mode_outlasts_rare_further_values():
     grades = [*range(8)] * 3 + [*range(8, 30)]
     stored = learned([{"grade": str(grade)} for grade in np.repeat(grades, 5)])
     assert stored.stream("s").asset.modes["grade"].state == "used"
-    assert len(stored.stream("s").features) == MOST_VALUES
+    assert len(stored.stream("s").features) == MOST_VALUES + 1
 
 
 def test_the_number_of_fields_is_bounded():
     texts = [{f"f{k}": "on" for k in range(15)} | {f"new{i}": "on"} for i in range(100)]
     stream = learned(texts).stream("s")
-    assert (len(stream.features), len(stream.asset.modes)) == (MOST_USED, 16)
+    assert (len(stream.features), len(stream.asset.modes)) == (2 * MOST_USED, 16)
 
 
 def test_a_status_word_in_a_feature_is_only_a_missing_value():

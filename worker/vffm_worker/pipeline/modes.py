@@ -1,8 +1,7 @@
 """Text that names an operating mode, such as a recipe or a grade, becomes features of 0 and 1.
 
-A text field is on `trial` until its values recur, and is then `used`. Its first value is the
-baseline, and each later one has a column. One more column waits at 0 for the next value, so that
-the model has seen it off before it comes on.
+A text field is on `trial` until its values recur, and is then `used`. Each value has a
+column. One more waits at 0 for the next value, so that the model has seen it off before it is on.
 
 A field that outgrows `MOST_VALUES` is an id or free text, and is `dismissed` for good. If its
 values have kept coming back, it stays in use, and all further values share the last column.
@@ -14,6 +13,7 @@ from math import nan
 from typing import Literal
 
 import msgspec
+import numpy as np
 
 from vffm_worker.formats import limits
 from vffm_worker.formats.samples import Pairs
@@ -23,9 +23,7 @@ MOST_USED = 4
 """Fields of one asset."""
 _LEAST_ROWS = 4
 _SEPARATOR = "\0"
-_SWITCHES = [
-    [float(k == value) for k in range(1, MOST_VALUES + 1)] for value in range(MOST_VALUES + 1)
-]
+_SWITCHES = np.eye(MOST_VALUES + 1).tolist()
 
 
 class Mode(msgspec.Struct, array_like=True):
@@ -67,7 +65,7 @@ def encode(
             mode.state = "used" if has_room else "trial"
         if mode.state == "used":
             columns += _columns(field, len(mode.values))
-            switches += _SWITCHES[value][: len(mode.values)]
+            switches += _SWITCHES[value][: len(mode.values) + 1]
     return columns, switches
 
 
@@ -102,4 +100,4 @@ def _note(mode: Mode, text: str) -> int:
 
 @lru_cache(maxsize=1024)
 def _columns(field: str, count: int) -> tuple[str, ...]:
-    return tuple(f"{field}{_SEPARATOR}{number:02}" for number in range(1, count + 1))
+    return tuple(f"{field}{_SEPARATOR}{number:02}" for number in range(count + 1))
