@@ -21,7 +21,7 @@ def main() -> None:
         source = Source("Simulated pumps", plant.TARGET)
         run_backtest([(Samples.of(rows), [])], source, Settings(), out)
         with closing(Browser("chromium", out / "profile")) as browser:
-            browser.resize(1320, 960, scale=1.5)
+            browser.resize(1320, 1000, scale=1.5)
             browser.open(out / "report.html")
             worn = browser.texts("#incident-list .row b").index("pump-3")
             browser.click(f"#incident-list .row:nth-child({worn + 1})")

@@ -198,7 +198,7 @@ class Chart {
 
   #showCursor(from, to) {
     const style = { left: `${GUTTER + Math.min(from, to)}px`, width: `${Math.abs(to - from)}px` };
-    Object.assign(byId("cursor").style, style);
+    Object.assign(byId("cursor").style, style, { top: `${byId("plot-target").offsetTop}px` });
     byId("cursor").hidden = false;
     byId("tooltip").hidden = from !== to;
   }

@@ -30,7 +30,7 @@ const lengthText = (timed, length) => (timed ? duration(length) : counted(length
 function lifeOf(episodes) {
   const { timed, from, to } = extentOf(episodes);
   const length = lengthText(timed, to - from);
-  if (isOpen(episodes)) return [`since ${positionText(timed, from)} · `, stillOpen(), ` after ${length}`];
+  if (isOpen(episodes)) return [`since ${positionText(timed, from)} · `, stillOpen(), " after ", element("span", "whole", length)];
   const endings = new Set(episodes.map(({ resolution }) => RESOLUTIONS[resolution]));
   const span = timed ? period(from, to) : `${positionText(timed, from)} to ${whole(to)}`;
   return [[span, length, [...endings].join(", ")].join(" · ")];
