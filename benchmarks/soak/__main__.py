@@ -19,6 +19,7 @@ from vffm_worker.admin.commands import broadcast
 from vffm_worker.admin.store import opened
 from vffm_worker.errors import RunError
 from vffm_worker.kafka import topics
+from vffm_worker.monitoring.logs import configure
 from vffm_worker.pipeline.commands import Accept, Mute, Selector, Unmute
 
 from benchmarks.soak.faults import PATIENCE, Seat, Tally, strike_brokers
@@ -137,6 +138,7 @@ if __name__ == "__main__":
     parser.add_argument("--minutes", type=float, help="end the faults after so long")
     folder = Path(tempfile.mkdtemp(prefix="vffm-soak-"))
     given = parser.parse_args()
+    configure("critical", as_json=False)  # The operator's clients would report each broker fault.
     print(f"The workers' logs are in {folder}")
     with throwaway_cluster() as cluster:
         result = soak(cluster, folder, given)

@@ -104,6 +104,15 @@ def test_state_with_too_few_replicas_is_noticed():
     assert "vffm.state has 2 of the 3 replicas" in topics.verify(cluster, Settings()).warnings[0]
 
 
+def test_the_state_topic_must_take_the_largest_model_that_the_settings_allow():
+    cluster, largest = Cluster(), Settings(model={"nodes": 200})
+    topics.prepare(cluster, largest)
+    cluster.topics["vffm.state"][1]["max.message.bytes"] = "1000000"
+    topics.verify(cluster, Settings())
+    with pytest.raises(RunError, match=r"max\.message\.bytes=1000000, which is too small"):
+        topics.verify(cluster, largest)
+
+
 def test_properties_that_are_valid_only_together_are_accepted(monkeypatch):
     # The client's own module for this login would ask AWS for credentials.
     login = SimpleNamespace(create_handler=lambda *_: Mock())
@@ -123,11 +132,12 @@ def test_the_msk_login_gives_the_client_a_signed_token(monkeypatch):
     signer, made = Mock(), Mock()
     signer.MSKAuthTokenProvider.generate_auth_token.return_value = "signed", 1_800_000_000_000
     monkeypatch.setattr(clients, "Producer", made)
+    monkeypatch.setattr(clients, "AdminClient", Mock())
     settings = Settings(kafka={"msk_iam_region": "eu-west-1"})
 
     monkeypatch.setitem(sys.modules, "aws_msk_iam_sasl_signer", None)
     with pytest.raises(UsageError, match=r"vffm\[msk\]"):
-        clients.producer(settings)
+        clients.connect(settings)
 
     monkeypatch.setitem(sys.modules, "aws_msk_iam_sasl_signer", signer)
     clients.producer(settings)
@@ -135,3 +145,7 @@ def test_the_msk_login_gives_the_client_a_signed_token(monkeypatch):
     assert (given["security.protocol"], given["sasl.mechanism"]) == ("SASL_SSL", "OAUTHBEARER")
     assert given["oauth_cb"]("") == ("signed", 1_800_000_000)
     signer.MSKAuthTokenProvider.generate_auth_token.assert_called_once_with("eu-west-1")
+
+    signer.MSKAuthTokenProvider.generate_auth_token.side_effect = OSError("no credentials")
+    with pytest.raises(RunError, match="check the AWS credentials: no credentials"):
+        clients.connect(settings)

@@ -63,7 +63,7 @@ class Assignment:
             source = self.sources.get(place)
             if error := run[0].error():
                 self._on_event(place, run[0].offset() or 0, error)
-            elif source and busy and overfull:
+            elif source and source.waiting and busy and overfull:
                 self._seek(place)
             elif source:
                 source.add(run)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from time import monotonic, sleep
 from typing import Any, TypeVar
 
@@ -61,6 +62,8 @@ _librdkafka.addFilter(Repeats(seconds=30))
 
 def connect(settings: Settings) -> AdminClient:
     """An admin client that has reached the cluster. Raises RunError with the last cause."""
+    if region := settings.kafka.msk_iam_region:
+        _msk_token(region)  # From inside the client, a failure would show only as a timeout.
     errors: list[KafkaError] = []
 
     def remember(error: KafkaError) -> None:
@@ -160,7 +163,8 @@ def _create(kind: Any, settings: Settings, tuning: dict[str, Any], fixed: dict[s
     """The user's properties override `tuning`, and `fixed` overrides both."""
     common = {"client.id": settings.application_id, "logger": _librdkafka, "error_cb": _log_error}
     if region := settings.kafka.msk_iam_region:
-        common |= _msk_login(region)
+        common |= {"security.protocol": "SASL_SSL", "sasl.mechanism": "OAUTHBEARER"}
+        common["oauth_cb"] = partial(_msk_token, region)
     properties = common | tuning | settings.kafka.properties() | fixed
     try:
         return kind(properties | {"allow.auto.create.topics": False})
@@ -168,18 +172,17 @@ def _create(kind: Any, settings: Settings, tuning: dict[str, Any], fixed: dict[s
         raise UsageError(f"bad Kafka settings: {cause(error).str()}") from None
 
 
-def _msk_login(region: str) -> dict[str, Any]:
+def _msk_token(region: str, _config: str = "") -> tuple[str, float]:
     """Amazon MSK takes a request signed with the process's AWS credentials as a bearer token."""
     try:
         from aws_msk_iam_sasl_signer import MSKAuthTokenProvider
     except ImportError:
         raise UsageError("kafka.msk_iam_region needs an extra: pip install 'vffm[msk]'") from None
-
-    def token(_: str) -> tuple[str, float]:
-        signed, expiry_ms = MSKAuthTokenProvider.generate_auth_token(region)
-        return signed, expiry_ms / 1000
-
-    return {"security.protocol": "SASL_SSL", "sasl.mechanism": "OAUTHBEARER", "oauth_cb": token}
+    try:
+        token, expiry_ms = MSKAuthTokenProvider.generate_auth_token(region)
+    except Exception as error:  # The signer passes on whatever AWS's client raises.
+        raise RunError(f"cannot log in to MSK; check the AWS credentials: {error}") from None
+    return token, expiry_ms / 1000
 
 
 def _log_error(error: KafkaError) -> None:
