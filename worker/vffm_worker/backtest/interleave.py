@@ -3,11 +3,16 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from vffm_worker.formats.rejects import Reject
 from vffm_worker.formats.samples import NO_TIME, Ints, Samples
 
 Batch = tuple[Samples, list[Reject]]
+
+_LOOKAHEAD = 31
+"""A sample is taken to be no later than the median of so many that follow it. Otherwise one that
+is dated years ahead would hold back the rest of its partition."""
 
 
 class _Lane:
@@ -17,20 +22,34 @@ class _Lane:
         self.batches = iter(batches)
         self.samples = Samples.of([])
         self.clock: Ints = np.zeros(0, np.int64)
-        """The latest time up to each sample, which keeps the partition's own order."""
+        """The latest time up to each sample, which keeps the partition's own order.
+
+        The last samples have none until those that follow them have been read.
+        """
         self.reached = NO_TIME
 
     def fill(self, samples: Samples) -> None:
         self.samples = Samples.join([self.samples, samples])
-        clock = np.maximum.accumulate(np.maximum(samples.times, self.reached))
+        self._advance(self.samples.times[len(self.clock) :])
+
+    def finish(self) -> None:
+        times = self.samples.times[len(self.clock) :]
+        self._advance(np.concatenate([times, times[-1:].repeat(_LOOKAHEAD)]))
+
+    def _advance(self, times: Ints) -> None:
+        if len(times) <= _LOOKAHEAD:
+            return
+        following = np.sort(sliding_window_view(times[1:], _LOOKAHEAD))
+        trusted = np.minimum(times[:-_LOOKAHEAD], following[:, _LOOKAHEAD // 2])
+        clock = np.maximum.accumulate(np.maximum(trusted, self.reached))
         self.clock = np.concatenate([self.clock, clock])
-        self.reached = int(clock.max(initial=self.reached))
+        self.reached = int(clock[-1])
 
     def drain(self, until: int) -> tuple[Samples, Ints]:
         count = int(np.searchsorted(self.clock, until, "right"))
         due = self.samples.take(np.arange(count)), self.clock[:count]
         if count:
-            self.samples = self.samples.take(np.arange(count, len(self.clock)))
+            self.samples = self.samples.take(np.arange(count, len(self.samples)))
             self.clock = self.clock[count:]
         return due
 
@@ -46,6 +65,7 @@ def interleave(partitions: Iterable[Iterable[Batch]]) -> Iterator[Batch]:
             slowest.fill(batch[0])
             rejects = batch[1]
         else:
+            slowest.finish()
             unfinished.remove(slowest)
         until = min((lane.reached for lane in unfinished), default=np.iinfo(np.int64).max)
         samples, clocks = zip(*(lane.drain(until) for lane in lanes), strict=True)
