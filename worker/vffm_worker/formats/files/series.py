@@ -2,12 +2,13 @@
 
 import pickle
 import tempfile
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from vffm_worker.formats.files.rows import Batch
+from vffm_worker.formats.files.rows import Batch, Mask
 from vffm_worker.formats.samples import NO_TIME, Floats, Ints, Sample, Samples
 
 BATCH_ROWS = 32_768
@@ -39,21 +40,42 @@ class Templates:
         Series are merged by time, and at one time a target follows the values joined to it. Each
         keeps its own order, unless it runs backwards or is shuffled, and so is not as it arrived.
         """
-        late, steps = self.predicted[series], np.diff(times)
-        if not np.any((times[1:] < times[:-1]) | ((steps == 0) & (late[1:] < late[:-1]))):
+        late, places = self.predicted[series], np.arange(len(times))
+        moves = times[1:] != times[:-1]
+        if np.all(np.where(moves, times[1:] > times[:-1], late[1:] >= late[:-1])):
             return None
-        rows = np.argsort(series, kind="stable")
-        timed = rows[times[rows] != NO_TIME]
-        steps = np.diff(times[timed])[np.diff(series[timed]) == 0]
-        back, forward = int((steps < 0).sum()), int((steps > 0).sum())
-        if as_arrived or 3 * back <= 2 * forward:
-            times = times.copy()
-            for own in np.split(rows, np.flatnonzero(np.diff(series[rows])) + 1):
-                times[own] = np.maximum.accumulate(times[own])
-            back = 0
-        order = np.lexsort((np.arange(len(times)) * (-1 if back > forward else 1), late, times))
-        used = order[self.used[series[order]] & (times[order] != NO_TIME)]
-        return order if (np.diff(used) < 0).any() else None
+        timed = self.used[series] & (times != NO_TIME)
+        rows = places[timed][np.argsort(series[timed], kind="stable")]
+        same = np.diff(series[rows]) == 0
+        steps = np.diff(times[rows])[same]
+        back, forward = (steps < 0).sum(), (steps > 0).sum()
+        if not as_arrived and 3 * back > 2 * forward:
+            order = np.lexsort((-places if back > forward else places, late, times))
+        else:
+            # A row that is late, or has a wrong time, stays behind the one before it in its series.
+            clock, trusted = times.copy(), timed.copy()
+            for own in np.split(rows, np.flatnonzero(~same) + 1) if back else ():
+                trusted[own] = kept = _in_sequence(times[own])
+                clock[own] = np.maximum.accumulate(np.where(kept, times[own], times[own][kept][0]))
+            if np.all(np.diff(times[trusted]) >= 0):  # The series are merged already.
+                order = np.lexsort((late, np.cumsum(np.append(False, moves))))
+            else:
+                order = np.lexsort((late | ~trusted, clock))
+        return order if (np.diff(order[timed[order]]) < 0).any() else None
+
+
+def _in_sequence(times: Ints) -> Mask:
+    """Marks the longest subsequence that never steps back."""
+    ends: list[int] = []
+    lengths = np.zeros(len(times), np.int64)
+    for row, time in enumerate(times.tolist()):
+        lengths[row] = at = bisect_right(ends, time)
+        ends[at : at + 1] = [time]
+    kept, wanted = np.zeros(len(times), np.bool_), len(ends) - 1
+    for row in reversed(range(len(times))):
+        if lengths[row] == wanted:
+            kept[row], wanted = True, wanted - 1
+    return kept
 
 
 def in_order(batches: Iterable[tuple[Batch, Ints]], order: Ints) -> Iterator[Batch]:
