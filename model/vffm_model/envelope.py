@@ -6,9 +6,6 @@ of record numbers its own versions.
 
 import struct
 import zlib
-from typing import overload
-
-FORMAT_VERSION = 1
 
 _MAGIC = b"VFFM"
 _HEADER = struct.Struct("<4sI")
@@ -23,25 +20,17 @@ class NewerFormatError(SnapshotError):
     """Stored bytes are intact, but a later release wrote them."""
 
 
-def seal(payload: bytes, version: int = FORMAT_VERSION) -> bytes:
+def seal(payload: bytes, version: int) -> bytes:
     """Frame a payload for storage."""
     header = _HEADER.pack(_MAGIC, version)
     return b"".join((header, payload, _CHECKSUM.pack(zlib.crc32(payload, zlib.crc32(header)))))
 
 
-@overload
-def unseal(data: bytes | memoryview) -> memoryview: ...
-@overload
-def unseal(data: bytes | memoryview, newest: int) -> tuple[int, memoryview]: ...
-def unseal(
-    data: bytes | memoryview, newest: int | None = None
-) -> memoryview | tuple[int, memoryview]:
+def unseal(data: bytes | memoryview, newest: int) -> tuple[int, memoryview]:
     """The version and payload that `seal` framed, for a reader of versions 1 to `newest`.
 
     Raises `SnapshotError`, or `NewerFormatError` for any other version.
     """
-    if newest is None:
-        return unseal(data, FORMAT_VERSION)[1]
     view = memoryview(data)
     if len(view) < _HEADER.size + _CHECKSUM.size:
         raise SnapshotError(f"the stored state is cut short, at {len(view)} bytes")

@@ -61,7 +61,7 @@ class Parameters:
     """What drives eq. 15: evidence that the weights are out of date, or the paper's |ε / y|."""
     forgetting_min: float = 0.8
     """λ₋ in eq. 16."""
-    forgetting_max: float = 0.999
+    forgetting_max: float = 0.997
     """λ₊ in eq. 16."""
     error_memory: float = 0.9
     """μ₁ in eq. 15."""

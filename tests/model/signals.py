@@ -59,3 +59,8 @@ def fired(steps, start=0):
             running.add(event.kind)
             opened.append((event.row, event.kind))
     return [each for each in opened if each[0] >= start]
+
+
+def flagged(steps, start=0):
+    """The rows from this one on that are outliers by more than chance ever makes them."""
+    return (start + np.flatnonzero(steps.score[start:] > 1.25)).tolist()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from vffm_model import Bank, Parameters
 
-from tests.model.signals import NOISE, boiler, clock, coverage, error, fired, noise, run, wander
+from tests.model.signals import NOISE, boiler, clock, coverage, error, flagged, noise, run, wander
 
 ROWS = np.arange(4000)
 USELESS = {
@@ -25,7 +25,7 @@ def test_a_useless_feature_does_no_harm(name):
     steps = run(np.column_stack([x, USELESS[name]]), y)
     assert error(steps, y, 500) < 1.15
     assert np.abs(steps.prediction - y)[500:].max() < 10 * NOISE
-    assert len(fired(steps)) <= 1
+    assert len(flagged(steps)) <= 1
 
 
 def test_the_order_of_the_columns_hardly_matters():
@@ -39,7 +39,7 @@ def test_a_few_useful_features_are_found_among_many():
     assert error(run(x, y), y, 2000) < 1.2
 
 
-def test_a_missing_feature_widens_the_band_and_raises_nothing():
+def test_a_missing_feature_widens_the_band_and_flags_nothing():
     x, y = boiler(5000)
     gaps = np.random.default_rng(3).random(x.shape) < 0.05
     steps = run(np.where(gaps, np.nan, x), y)
@@ -48,7 +48,7 @@ def test_a_missing_feature_widens_the_band_and_raises_nothing():
     assert np.median(width[blind]) > 4 * np.median(width[whole])
     assert coverage(steps, y)[blind].mean() > 0.96
     assert np.abs(steps.prediction - y)[whole].mean() < NOISE
-    assert not fired(steps)
+    assert not flagged(steps)
 
 
 def test_a_feature_far_from_all_that_was_seen_widens_the_band():
@@ -59,12 +59,12 @@ def test_a_feature_far_from_all_that_was_seen_widens_the_band():
 
 
 @pytest.mark.parametrize(("value", "length"), [(1e15, 1), (-9999, 300), (np.nan, 300)])
-def test_a_glitch_or_an_outage_of_a_feature_raises_nothing_and_leaves_no_trace(value, length):
+def test_a_glitch_or_an_outage_of_a_feature_flags_nothing_and_leaves_no_trace(value, length):
     x, y = boiler(1500)
     x[1000 : 1000 + length, 0] = value
     steps = run(x, y)
     assert error(steps, y, 1002 + length, 1100 + length) < 1.25
-    assert not fired(steps)
+    assert not flagged(steps)
 
 
 def test_a_feature_that_is_gone_for_good_gives_way_to_its_twin():
@@ -73,7 +73,7 @@ def test_a_feature_that_is_gone_for_good_gives_way_to_its_twin():
     x[1500:, 0] = np.nan
     steps = run(x, y)
     assert error(steps, y, 2100) < 1.2
-    assert not fired(steps)
+    assert not flagged(steps)
 
 
 @pytest.mark.parametrize(("factor", "offset"), [(1e3, 0), (1e-3, 0), (1, 1e5)])
@@ -106,7 +106,7 @@ def test_the_effect_of_a_switch_is_learned_though_it_first_looks_like_an_outlier
     y += 15 * on
     steps = run(np.column_stack([x, on]), y)
     assert np.abs(steps.prediction - y)[2000::250].max() < 5 * NOISE
-    assert not fired(steps, 2000)
+    assert not flagged(steps, 2000)
 
 
 def test_a_new_feature_is_taken_in_and_nothing_learned_is_lost():
@@ -121,3 +121,29 @@ def test_a_new_feature_is_taken_in_and_nothing_learned_is_lost():
     assert steps.prediction[0] == pytest.approx(run(x, y).prediction[1500], abs=1e-9)
     assert error(steps, y[1500:], 0, 200) < 1.25
     assert error(steps, y[1500:], 600) < 1.25
+
+
+def test_modes_that_appear_later_are_learned_within_a_few_switches():
+    x, y = boiler(3000)
+    mode = np.where(ROWS[:3000] < 1000, 0, ROWS[:3000] // 100 % 3)
+    y += np.array([0, 6, -4])[mode]
+    features = np.column_stack([x, mode == 1, mode == 2])
+    bank, times = Bank(Parameters()), np.full(3000, np.nan)
+    slots = np.full(3000, bank.add(3))
+    bank.step(slots[:1000], x[:1000], y[:1000], times[:1000])
+    bank.widen(slots[0], 5)
+    steps = bank.step(slots[1000:], features[1000:], y[1000:], times[1000:])
+    assert np.abs(steps.prediction - y[1000:])[600:].max() < 6 * NOISE
+
+
+def test_a_cleared_feature_leaves_its_column_to_another():
+    x, y = boiler(2500)
+    useless = np.where(ROWS[:2500] < 1500, 1e6 * noise(2500, seed=1), noise(2500, seed=2))
+    y[1500:] += 10 * useless[1500:]
+    features, times = np.column_stack([x, useless]), np.full(2500, np.nan)
+    bank = Bank(Parameters())
+    slots = np.full(2500, bank.add(4))
+    bank.step(slots[:1500], features[:1500], y[:1500], times[:1500])
+    bank.clear_feature(slots[0], 3)
+    steps = bank.step(slots[1500:], features[1500:], y[1500:], times[1500:])
+    assert error(steps, y[1500:], 200, 400) < 1.4

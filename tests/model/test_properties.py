@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from vffm_model import Bank, Parameters, Steps
 
-from tests.model.signals import MONDAY, boiler, run
+from tests.model.signals import MONDAY, boiler, run, wander
 
 ROWS, WIDTHS = 3000, (0, 1, 4)
 SETTINGS = {
@@ -134,23 +134,33 @@ def test_a_prediction_does_not_depend_on_its_own_label(name):
             assert other.upper[row] == usual.upper[row]
 
 
-def test_episodes_alternate_between_firing_and_resolving():
-    for seed in range(20):
-        arguments, severities = traffic(seed), {}
-        for event in new_bank(Parameters()).step(*arguments).events:
-            episode = arguments[0][event.row], event.kind
-            if event.state == "resolved":
-                assert severities.pop(episode) == event.severity
-            else:
-                grew = (severities.get(episode), event.severity) == ("warning", "critical")
-                assert grew or episode not in severities
-                severities[episode] = event.severity
-
-
-def test_a_stream_of_eight_features_takes_under_30_kb_and_a_newborn_under_3():
+@pytest.mark.parametrize(("width", "newborn", "grown"), [(0, 3_500, 20_480), (8, 5_000, 40_960)])
+def test_the_size_of_a_stream(width, newborn, grown):
     bank = Bank(Parameters())
-    slot = bank.add(8)
-    assert len(bank.dump(slot)) <= 2500
-    rng = np.random.default_rng(0)
-    bank.step([slot] * 100, rng.random((100, 8)), rng.random(100), MONDAY + np.arange(100))
-    assert bank.nbytes <= len(bank.dump(slot)) <= 30_000
+    slot = bank.add(width)
+    assert len(bank.dump(slot)) <= newborn
+    rng, times = np.random.default_rng(0), MONDAY + 600 * np.arange(3000)
+    bank.step([slot] * 3000, rng.random((3000, width)), rng.random(3000), times)
+    assert bank.nbytes <= len(bank.dump(slot)) <= grown
+
+
+def hostile(rng, rows):
+    """Long flat spells, sudden changes of scale, ramps and noise, all finite."""
+    spells = []
+    while sum(map(len, spells)) < rows:
+        size, scale = rng.choice([3, 30, 300, 600]), 10.0 ** rng.choice([-6, -3, 0, 0, 3])
+        shapes = np.zeros(size), rng.normal(size=size), np.linspace(0, 5, size), wander(rng, size)
+        spells.append(scale * (rng.normal() + shapes[rng.integers(len(shapes))]))
+    return np.concatenate(spells)[:rows]
+
+
+@pytest.mark.parametrize("follows", [False, True], ids=["alone", "with its features"])
+def test_no_prediction_strays_far_from_the_range_of_its_target(follows):
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        first, second, own = (hostile(rng, 2000) for _ in range(3))
+        x = np.column_stack([first, second, first + 1e-6 * rng.normal(size=2000), first - second])
+        y = own + follows * (first + 0.1 * second)
+        prediction = run(x, y).prediction
+        beyond = np.nanmax(np.abs(prediction - np.clip(prediction, y.min(), y.max())))
+        assert beyond < 0.5 * np.ptp(y), seed

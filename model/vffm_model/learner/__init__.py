@@ -17,15 +17,14 @@ from vffm_model.batch import Batch
 from vffm_model.learner import exchange, migration
 from vffm_model.learner.hidden import hidden_weights
 from vffm_model.learner.reading import CAUSE, MAX_CAUSES, READING, SEEN, Readings
-from vffm_model.learner.sections import DELAY, SEARCH, Shape
-from vffm_model.numerics.records import Floats, Ints, Records
+from vffm_model.learner.sections import CLEAR_WORTH, DELAY, SEARCH, Shape
+from vffm_model.numerics.records import Floats, Ints
 from vffm_model.parameters import MAX_FEATURES, Parameters
 from vffm_model.state import format1
 from vffm_model.state.sections import Items
 from vffm_model.state.store import Store
 
 _NONE_ASKED = np.empty(0, np.int64)
-_NAMED_WORTH = 100.0  # σ²: about a tenth of the squared errors in the model's memory
 
 
 class Learner:
@@ -70,10 +69,6 @@ class Learner:
         )  # fmt: skip
         return readings
 
-    def step(self, store: Store, batch: Batch) -> tuple[Records, Records]:
-        readings = self.read(store, batch)
-        return readings.samples, readings.causes
-
     def gauges(self, store: Store, slots: Ints) -> dict[str, Floats]:
         """See `Bank.gauges`."""
         from vffm_model.learner import entry
@@ -88,12 +83,8 @@ class Learner:
         found = [0] * store.width(slot)
         section = next(section for section in self.sections if section.item == DELAY)
         for delay in np.sort(store.view(slot, section), order="worth"):
-            if (
-                delay["lag"]
-                and delay["worth"] > _NAMED_WORTH
-                and 0 <= delay["feature"] < len(found)
-            ):
-                found[int(delay["feature"])] = int(delay["lag"] + delay["lags_by_one"])
+            if delay["lag"] and delay["worth"] > CLEAR_WORTH and 0 <= delay["feature"] < len(found):
+                found[int(delay["feature"])] = int(delay["lag"] + delay["acts_later"])
         return found
 
     def clear_feature(self, store: Store, slot: int, index: int) -> None:

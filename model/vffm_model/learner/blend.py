@@ -5,8 +5,9 @@ with their delays, and the nodes. So inputs that only add noise are left out.
 
 A fit's past errors are its `losses` of late and its `lasting` ones. They say nothing of a sample
 unlike any learned, where its estimate has a standard deviation of σ √leverage. That is added to its
-loss. An estimate grows with √leverage at most, and its weight then falls much faster, so however
-strange the inputs are, the blend falls back on a fit that does not use them.
+loss, as far as the estimate rests on the unusual inputs. An estimate grows with √leverage at most,
+and its weight then falls much faster. So however strange the inputs are, the blend falls back on a
+fit that does not extrapolate them.
 """
 
 import math
@@ -25,28 +26,42 @@ LASTING_SHARE = 0.5
 SQUARINGS = 5  # of the ratio of losses: a fit 2% worse than the best gets half of its weight
 ORDINARY_LEVERAGE = 25.0
 WORST_LOSS = 10.0  # outlier limits, so that one wild estimate is forgiven in time
-WANDERING = 1.25
 
 
 @compiled
-def read_nested(settings: Record, work: Work, linear: int, n: int, sample: Record) -> None:
+def read_nested(
+    settings: Record, work: Work, linear: int, n: int, sigma: float, sample: Record
+) -> None:
     """`work.spare[i]` is the estimate of the fit to i columns, of which `linear` are no nodes."""
     ends = 0 * n, settings.first_season, settings.first_feature, linear, n
     leverage = 0.0
     for i in range(NESTED_MODELS):
         leverage = min(leverage + factor.leverage(work.v, ends[max(i - 1, 0)], ends[i]), HUGE)
-        sample.nested[i], sample.leverages[i] = work.spare[ends[i]], leverage
+        sample.nested[i], sample.risks[i] = work.spare[ends[i]], 0.0
+        if leverage > ORDINARY_LEVERAGE:
+            uncertainty = sigma * math.sqrt(leverage - ORDINARY_LEVERAGE)
+            sample.risks[i] = min(uncertainty, _extrapolated(work, ends[i]))
     sample.leverage = leverage
 
 
 @compiled
-def step(blend: Record, sample: Record, sigma: float) -> float:
+def _extrapolated(work: Work, end: int) -> float:
+    """The size of the estimate's terms from columns that lie beyond all samples learned."""
+    total = 0.0
+    for i in range(end):
+        if abs(work.v[i]) > 1:
+            total += abs(work.spare[i + 1] - work.spare[i])
+    return total
+
+
+@compiled
+def step(blend: Record, sample: Record) -> float:
     best, total, shares = math.inf, 0.0, 0.0
     for i in range(NESTED_MODELS):
-        best = min(best, _expected_loss(blend, sample, i, sigma))
+        best = min(best, _expected_loss(blend, sample, i))
     for i in range(NESTED_MODELS):
-        share = best / _expected_loss(blend, sample, i, sigma)
-        if share > 0.5:
+        share = best / _expected_loss(blend, sample, i)
+        if share > 0.5:  # else it would be squared to nothing
             for _ in range(SQUARINGS):
                 share *= share
             total += share * sample.nested[i]
@@ -72,26 +87,5 @@ def linear_error(sample: Record) -> float:
 
 
 @compiled
-def wanders(blend: Record) -> bool:
-    """Whether the last value is about as good as any fit, as it is for a random walk."""
-    best = math.inf
-    for i in range(NESTED_MODELS):
-        best = min(best, _loss(blend, i))
-    return _loss(blend, LAST_VALUE * len(blend.losses)) < WANDERING * best
-
-
-@compiled
-def blind_error(blend: Record) -> float:
-    """The usual error of predicting the target without its features."""
-    return float(blend.lasting[SEASONS])
-
-
-@compiled
-def _loss(blend: Record, i: int) -> float:
-    return float(blend.losses[i] + LASTING_SHARE * blend.lasting[i] + TINY)
-
-
-@compiled
-def _expected_loss(blend: Record, sample: Record, i: int, sigma: float) -> float:
-    excess = sample.leverages[i] - ORDINARY_LEVERAGE
-    return _loss(blend, i) + (sigma * math.sqrt(excess) if excess > 0 else 0.0)
+def _expected_loss(blend: Record, sample: Record, i: int) -> float:
+    return float(blend.losses[i] + LASTING_SHARE * blend.lasting[i] + sample.risks[i] + TINY)

@@ -1,8 +1,8 @@
-"""The values that a target can take: its range, its natural bounds, and its grid.
+"""The values that a target can take: its range, and its natural bounds.
 
-`low` and `high` are the range of recent targets, which shrinks slowly. `least` and `most` are the
-extremes of all that the gate has let through. `rounding_gain` is by how much rounding predictions
-to whole steps of the target has lately lowered their error.
+`low` and `high` are the range of recent targets, which shrinks slowly. An estimate may lie a margin
+outside it, which leaves room for a trend, and further only where features have left their own
+ranges. `least` and `most` are the extremes of all that the gate has let through.
 """
 
 import math
@@ -12,9 +12,8 @@ from vffm_model.numerics.records import HUGE
 
 RANGE_FADE = 3e-05
 RANGE_GROWTH = 4.0  # at one sample, so that one absurd value does not stretch the range for long
-MARGIN = 0.1  # of the range: this far outside it, an estimate is taken as it is
+MARGIN = 0.2  # of the range: this far outside it, an estimate is taken as it is
 SURE = 3.0  # spreads beyond that margin, at which half of the excess is kept
-ROUNDING_RATE = 0.005
 
 
 @compiled
@@ -23,19 +22,17 @@ def start(bounds: Record, level: float) -> None:
 
 
 @compiled
-def restrain(bounds: Record, estimate: float, spread: float) -> float:
-    """An estimate goes into new ground only as far as that is clear beyond its own spread."""
-    margin = MARGIN * (bounds.high - bounds.low)
-    inside = clip(estimate, bounds.low - margin, bounds.high + margin)
-    excess = estimate - inside
-    return inside + excess / (1 + (SURE * spread / excess) ** 2) if excess else estimate
+def excess(bounds: Record, estimate: float, sigma: float) -> float:
+    """How far an estimate lies outside the range and its margin, with its sign."""
+    margin = MARGIN * (bounds.high - bounds.low) + sigma
+    return estimate - clip(estimate, bounds.low - margin, bounds.high + margin)
 
 
 @compiled
-def rounded(value: float, last: float, resolution: float) -> float:
-    """The nearest value that is a whole number of the target's smallest steps from the last."""
-    steps = (value - last) / resolution if resolution else math.inf
-    return last + resolution * round(steps, 0) if abs(steps) < 1e6 else value
+def credited(excess: float, explained: float, spread: float) -> float:
+    """The part of an excess to keep: what new values of features explain, if that is clear."""
+    kept = clip(explained, min(excess, 0.0), max(excess, 0.0))
+    return kept / (1 + (SURE * spread / kept) ** 2) if kept else 0.0
 
 
 @compiled
@@ -51,10 +48,18 @@ def observe(bounds: Record, sample: Record, mean: float, scored: bool) -> None:
     """While the stream warms, values that the gate held back stay out of the range."""
     reach = min(RANGE_GROWTH * max(bounds.high - bounds.low, sample.limit), HUGE)
     value = clip(sample.target if scored else sample.clean, bounds.low - reach, bounds.high + reach)
-    bounds.low = min(value, average(bounds.low, mean, RANGE_FADE))
-    bounds.high = max(value, average(bounds.high, mean, RANGE_FADE))
+    bounds.low = min(value, sample.clean, average(bounds.low, mean, RANGE_FADE))
+    bounds.high = max(value, sample.clean, average(bounds.high, mean, RANGE_FADE))
     if sample.changed or not sample.held:
         bounds.least = min(bounds.least, sample.target)
         bounds.most = max(bounds.most, sample.target)
-        gain = abs(sample.target - sample.unrounded) - abs(sample.target - sample.rounded)
-        bounds.rounding_gain = average(bounds.rounding_gain, gain, ROUNDING_RATE)
+
+
+@compiled
+def follow_feature(feature: Record) -> None:
+    """A feature has a range too, of the values that were believed."""
+    if feature.variance:
+        feature.low = min(feature.last, average(feature.low, feature.mean, RANGE_FADE))
+        feature.high = max(feature.last, average(feature.high, feature.mean, RANGE_FADE))
+    else:
+        feature.low = feature.high = feature.mean

@@ -101,9 +101,8 @@ def _is_replaying(clock: Record, time: float) -> bool:
 @compiled
 def _strays(clock: Record, time: float) -> float:
     """What `strays` would be with this time. A repeat of a wrong time does not confirm it."""
-    if clock.strays and 0 <= time - clock.stray <= max(
-        _longest_pause(clock), 0.0 if clock.count > 1 else math.inf
-    ):
+    reach = _longest_pause(clock) if clock.count > 1 else math.inf
+    if clock.strays and 0 <= time - clock.stray <= reach:
         return float(clock.strays + (time > clock.stray))
     return 1.0
 

@@ -8,16 +8,19 @@ A delay in use takes the place of two hidden nodes, so it needs no further state
 columns are the delayed value, measured from `origin`, and its step since the `last` label. `worth`
 is by how many σ² the fit's squared errors would grow without them. A delay that is not worth its
 place gives it back. `lag` is 0 where a place is free.
+
+The head's `search` counts the `labels` in the sums and the `rows` since the last label, whose mean
+is the labels' `spacing`.
 """
 
 import math
 
 import numpy as np
 
-from vffm_model.learner.sections import MAX_LAG, SINGLE_MAX
+from vffm_model.learner.sections import CLEAR_WORTH, MAX_LAG, SINGLE_MAX
 from vffm_model.learner.stream import Stream, Work
 from vffm_model.numerics import factor
-from vffm_model.numerics.compiler import Array, Record, clear, clip, compiled
+from vffm_model.numerics.compiler import Array, Record, average, clear, clip, compiled
 from vffm_model.numerics.records import TINY
 
 REVIEW_EVERY = 32.0  # learned samples
@@ -27,6 +30,8 @@ LARGEST_ERROR = 2.5  # spreads
 LARGEST_NEWS = 4.0  # usual steps
 PROBATION = 4.0  # reviews
 LEAST_WORTH = 10.0
+SPACED = 1.5  # rows from one label to the next, on average
+SPACING_RATE = 0.02
 FORGET_POWER = 8.0  # a delay that explains a tenth of the errors leaves 40% of the past
 LEAST_KEPT = 0.02
 
@@ -59,6 +64,9 @@ def fill(stream: Stream, searches: Array, h: Array) -> None:
 @compiled
 def observe(stream: Stream, searches: Array, error: float) -> None:
     """Note a labelled sample, whose `error` is in spreads."""
+    counts = stream.head.search
+    counts.spacing = average(counts.spacing, counts.rows, SPACING_RATE if counts.spacing else 1.0)
+    counts.rows = 0
     for delay in stream.delays:
         if delay.lag:
             delay.last = _value(delay, searches)
@@ -66,6 +74,8 @@ def observe(stream: Stream, searches: Array, error: float) -> None:
         return
     stream.head.search.labels += 1
     error = clip(error, -LARGEST_ERROR, LARGEST_ERROR)
+    # LLVM unrolls a loop of known length, and then does not vectorise it.
+    lags = min(MAX_LAG, MAX_LAG * len(stream.delays))
     for j in range(len(searches)):
         feature, recent, search = stream.features[j], searches[j].recent, stream.searches[j]
         if feature.row_step > 1 / SINGLE_MAX**2:
@@ -73,33 +83,17 @@ def observe(stream: Stream, searches: Array, error: float) -> None:
             keep = _memory(feature)
             rest = clip((1 - keep) * (feature.mean - feature.origin), -SINGLE_MAX, SINGLE_MAX)
             gain, most = error / math.sqrt(feature.row_step), LARGEST_NEWS * abs(error)
-            _correlate(
-                search.sums,
-                search.squares,
-                recent,
-                keep,
-                rest,
-                gain,
-                most,
-                min(MAX_LAG, MAX_LAG * len(stream.delays)),
-            )
+            _correlate(search, recent, keep, rest, gain, most, lags)
 
 
 @compiled
 def _correlate(
-    sums: Array,
-    squares: Array,
-    recent: Array,
-    keep: float,
-    rest: float,
-    gain: float,
-    most: float,
-    lags: int,
+    search: Record, recent: Array, keep: float, rest: float, gain: float, most: float, lags: int
 ) -> None:
     """In single precision throughout, so that it is vectorised."""
     keep_32, rest_32 = np.float32(keep), np.float32(rest)
     gain_32, most_32 = np.float32(gain), np.float32(most)
-    one = np.uint64(1)
+    sums, squares, one = search.sums, search.squares, np.uint64(1)
     for k in range(np.uint64(lags)):
         product = gain_32 * (recent[k + one] - keep_32 * recent[k + one + one] - rest_32)
         product = product if product < most_32 else most_32
@@ -109,39 +103,86 @@ def _correlate(
 
 
 @compiled
-def review(stream: Stream, work: Work, searches: Array, sigma: float) -> None:
+def review(stream: Stream, settings: Record, work: Work, searches: Array, sigma: float) -> None:
     """Give up the delay that is worth least if that is too little, and take up the best new one."""
-    weakest, free = -1, -1
-    for place in range(len(stream.delays) - 1, -1, -1):
+    weakest = -1
+    for place in range(len(stream.delays)):
         delay = stream.delays[place]
-        if not delay.lag:
-            free = place
-            continue
-        delay.age += 1
-        _appraise(stream, work, place, sigma)
-        if delay.age >= PROBATION and (weakest < 0 or delay.worth < stream.delays[weakest].worth):
-            weakest = place
+        if delay.lag:
+            delay.age += 1
+            at = stream.first_node + 2 * place
+            delay.worth, delay.acts_later = _appraise(stream, work, at, sigma)
+            weaker = weakest < 0 or delay.worth < stream.delays[weakest].worth
+            weakest = place if delay.age >= PROBATION and weaker else weakest
     if weakest >= 0 and stream.delays[weakest].worth < LEAST_WORTH:
         release(stream, work, weakest)
-        free = weakest if free < 0 else min(free, weakest)
-    j, lag, strength = _strongest(stream)
-    if strength > SIGNIFICANT and len(searches):
-        if free < 0 and weakest >= 0 and strength > 2 * stream.delays[weakest].worth:
-            free = weakest
-        if free >= 0:
-            _take_up(stream, work, searches, free, j, lag, strength)
-    stream.head.search.labels *= SEARCH_DECAY
-    stream.head.search.rows *= SEARCH_DECAY
+
+    if len(searches):
+        j, lag, strength = _strongest(stream)
+        place = _free_place(stream.delays)
+        if place < 0 and weakest >= 0 and strength > 2 * stream.delays[weakest].worth:
+            place = weakest
+        if strength > SIGNIFICANT and place >= 0:
+            explained = strength / (stream.head.search.labels + 1)
+            _take_up(stream, work, searches, place, j, lag, explained)
+        elif stream.head.search.spacing >= SPACED:
+            _correct_aliases(stream, settings, work, searches, sigma)
     for search in stream.searches:
         _fade(search, SEARCH_DECAY)
+    stream.head.search.labels *= SEARCH_DECAY
+
+
+@compiled
+def _correct_aliases(
+    stream: Stream, settings: Record, work: Work, searches: Array, sigma: float
+) -> None:
+    """With a label every m rows, a step since the last label can stand in for a lag of m more.
+
+    That fits the labelled rows, but not those in between. So the true lag is taken up instead.
+    """
+    search = stream.head.search
+    spacing = round(min(search.spacing, 2.0 * MAX_LAG))
+    for place in range(len(stream.delays)):
+        delay = stream.delays[place]
+        j, lag = (
+            feature_of(delay, len(searches)),
+            int(clip(delay.lag, 0.0, 1.0 * MAX_LAG)) + spacing,
+        )
+        if delay.acts_later and delay.worth > CLEAR_WORTH and lag <= MAX_LAG:
+            if _is_in_use(stream.delays, j, lag):
+                release(stream, work, place)
+            else:
+                _take_up(stream, work, searches, place, j, lag, 1.0)
+            return
+    search.turn += 1
+    j, place = int(search.turn) % len(searches), _free_place(stream.delays)
+    if place >= 0 and spacing <= MAX_LAG and not _is_in_use(stream.delays, j, spacing):
+        at = settings.first_feature + 2 * j
+        worth, acts_later = _appraise(stream, work, at, sigma)
+        if acts_later and worth > CLEAR_WORTH:
+            _remove_pair(stream, work, at)
+            _take_up(stream, work, searches, place, j, spacing, 1.0)
+
+
+@compiled
+def _free_place(delays: Array) -> int:
+    for place in range(len(delays)):
+        if not delays[place].lag:
+            return place
+    return -1
+
+
+@compiled
+def _remove_pair(stream: Stream, work: Work, at: int) -> None:
+    for column in range(at, at + 2):
+        factor.remove(stream.columns, stream.factor, column, work.row)
+        stream.columns[column].pull = 0.0
 
 
 @compiled
 def release(stream: Stream, work: Work, place: int) -> None:
     """Leave the place's columns as if they had never been used."""
-    for column in range(stream.first_node + 2 * place, stream.first_node + 2 * place + 2):
-        factor.remove(stream.columns, stream.factor, column, work.row)
-        clear(stream.columns[column : column + 1])
+    _remove_pair(stream, work, stream.first_node + 2 * place)
     clear(stream.delays[place : place + 1])
 
 
@@ -159,9 +200,11 @@ def _value(delay: Record, searches: Array) -> float:
 
 
 @compiled
-def _appraise(stream: Stream, work: Work, place: int, sigma: float) -> None:
-    """βᵀ C⁻¹ β, for its two weights and their block C of R⁻¹, in the fit without nodes."""
-    delay, at = stream.delays[place], stream.first_node + 2 * place
+def _appraise(stream: Stream, work: Work, at: int, sigma: float) -> tuple[float, bool]:
+    """A pair of columns' worth, and whether the value at the last label matters far more.
+
+    The worth is βᵀ C⁻¹ β, for the two weights and their block C of R⁻¹, in the fit without nodes.
+    """
     end = stream.first_node + columns_in_use(stream.delays)
     on_value = _weight(stream, work, at, end, work.beta)
     on_step = _weight(stream, work, at + 1, end, work.v)
@@ -171,9 +214,8 @@ def _appraise(stream: Stream, work: Work, place: int, sigma: float) -> None:
         shared += work.beta[i] * work.v[i]
     slope = shared / value
     rest = (on_step - slope * on_value) ** 2 / max(step - slope * shared, 1e-12 * step)
-    delay.worth = min(SINGLE_MAX, (on_value**2 / value + rest) / sigma**2)
-    # With a label in each row, the two columns also span the next lag.
-    delay.lags_by_one = abs(on_step) > 2 * abs(on_value + on_step)
+    worth = min(SINGLE_MAX, (on_value**2 / value + rest) / sigma**2)
+    return worth, abs(on_step) > 2 * abs(on_value + on_step)
 
 
 @compiled
@@ -194,10 +236,10 @@ def _strongest(stream: Stream) -> tuple[int, int, float]:
     lag also counts those beyond it, fading with the feature's memory and the labels' spacing.
     """
     head, best, best_lag, strength = stream.head, 0, 0, 0.0
-    spacing = clip(1 - head.search.labels / (head.search.rows + TINY), 0.0, 1.0)
+    between = 1 - 1 / max(head.search.spacing, 1.0)
     for j in range(len(stream.searches)):
         sums, squares = stream.searches[j].sums, stream.searches[j].squares
-        fade, total, chance = spacing * _memory(stream.features[j]), 0.0, 0.0
+        fade, total, chance = between * _memory(stream.features[j]), 0.0, 0.0
         for k in range(MAX_LAG - 1, -1, -1):
             total, chance = sums[k] + fade * total, squares[k] + fade**2 * chance
             if total**2 > strength * (chance + 1) and not _is_in_use(stream.delays, j, k + 1):
@@ -221,18 +263,17 @@ def _is_in_use(delays: Array, j: int, lag: int) -> bool:
 
 @compiled
 def _take_up(
-    stream: Stream, work: Work, searches: Array, place: int, j: int, lag: int, strength: float
+    stream: Stream, work: Work, searches: Array, place: int, j: int, lag: int, explained: float
 ) -> None:
     head, feature, delay = stream.head, stream.features[j], stream.delays[place]
     release(stream, work, place)
     delay.feature, delay.lag, delay.origin = j, lag, feature.mean - feature.origin
     delay.last = _value(delay, searches)
     # The past was fitted without this input, and misleads by as much as the input explains.
-    explained = clip(strength / (head.search.labels + 1), 0.0, 1.0)
-    kept = max((1 - explained) ** FORGET_POWER, LEAST_KEPT)
+    kept = max(max(1 - explained, 0.0) ** FORGET_POWER, LEAST_KEPT)
     factor.forget(stream.columns, kept)
     head.memory = max(kept * head.memory, 1.0)
-    head.search.labels = head.search.rows = 0.0
+    head.search.labels = 0.0
     for search in stream.searches:
         _fade(search, 0.0)
 

@@ -16,12 +16,10 @@ AGREEMENT_RATE = 0.015
 CHANCE_AGREEMENT = 0.13  # noise alone gives correlations of about sqrt(AGREEMENT_RATE / 2)
 LEAST_POWER = 0.1  # errors far below the floor under σ̂ are evidence of nothing
 USUAL_RATE = 0.003
-RESIGNATION = 0.1
+FORGOTTEN_RATE = 0.1  # times 1 - λ
 EXCESS_FROM = 1.6  # times the usual error
 EXCESS_GAIN = 1.0
-GROWN_UP = 400.0  # samples
-CLEAR_AGREEMENT = 0.25
-CLEAR_RATIO = 3.0
+MATURE = 400.0  # samples
 MAX_RATIO = 10.0
 
 
@@ -32,31 +30,30 @@ def evidence(head: Record, columns: Array, v: Array, sample: Record, learned: fl
     # The usual error is a geometric mean, which a spell of large errors raises slowly.
     sigma, usual = max(noise.sigma, sample.floor), max(drift.usual, sample.floor)
     ratio = sigma / usual
-    # Errors that remain when the past has been forgotten are the new usual.
-    rate = max(USUAL_RATE, 2 / (learned + 1), RESIGNATION * (1 - head.forgetting))
+    # If errors stay large although λ is low, forgetting does not help, and they become the usual.
+    rate = max(USUAL_RATE, 2 / (learned + 1), FORGOTTEN_RATE * (1 - head.forgetting))
     # The perfect predictions of a machine that is off say nothing of its errors when it runs.
     drift.usual = usual if sample.resting and ratio < 1 else usual * ratio**rate
-    sample.relearning = agreement > CLEAR_AGREEMENT and ratio > CLEAR_RATIO * math.exp(noise.tail)
-    # A young model errs for what it has yet to learn, not for what it should forget.
-    explained = max(agreement - CHANCE_AGREEMENT, 0.0) * min(learned / GROWN_UP, 1.0) ** 2
-    # Errors that stay far above their usual size leave no time to wait for a correlation.
+    # A young model's errors come from having learned too little, so forgetting would not help.
+    explained = max(agreement - CHANCE_AGREEMENT, 0.0) * min(learned / MATURE, 1.0) ** 2
+    # The correlation takes tens of samples to show, so errors far above their usual size count too.
     excess = min(noise.fast, sigma) / (drift.usual * math.exp(noise.tail)) - EXCESS_FROM
     return float(explained + EXCESS_GAIN * clip(excess, 0.0, MAX_RATIO))
 
 
 @compiled
 def _agreement(drift: Record, columns: Array, v: Array, sample: Record) -> float:
-    """The running correlation between the error and what the pulls foretold of it."""
+    """The running correlation between the error and what the pulls predicted of it."""
     error = (sample.target - sample.base - sample.full) / sample.spread
     error = clip(error, -PULL_CLIP, PULL_CLIP) / (1 + sample.doubt / sample.scale**2)
-    foretold, to_unit = 0.0, 1 / math.sqrt(sample.leverage + TINY)
+    expected, to_unit = 0.0, 1 / math.sqrt(sample.leverage + TINY)
     for i in range(len(columns)):
         column = columns[i]
         direction = clip(v[i] * to_unit, -1.0, 1.0)
-        foretold += direction * column.pull
+        expected += direction * column.pull
         column.pull = PULL_MEMORY * column.pull + error * direction + TINY
-    drift.agreement = average(drift.agreement, error * foretold, AGREEMENT_RATE)
+    drift.agreement = average(drift.agreement, error * expected, AGREEMENT_RATE)
     drift.error_power = average(drift.error_power, error**2, AGREEMENT_RATE)
-    drift.pull_power = average(drift.pull_power, foretold**2, AGREEMENT_RATE)
+    drift.pull_power = average(drift.pull_power, expected**2, AGREEMENT_RATE)
     power = (drift.error_power + LEAST_POWER) * drift.pull_power
     return float(drift.agreement / math.sqrt(power + TINY))

@@ -10,7 +10,7 @@ from vffm_model.numerics.compiler import Array, Record, compiled, entry_point
 from vffm_model.state.store import Memory
 
 
-@entry_point("learner")
+@entry_point("learner", nogil=True)
 def step_batch(
     memory: Memory, settings: Array, weights: Array, scratch: Array, recalled: Array,
     samples: Array, batch: Batch, asked_in: Array, readings: Array, seen: Array, causes: Array,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vffm_model.learner.sections import NESTED_MODELS, Shape
+from vffm_model.learner.sections import NESTED_MODELS, RIVALS, Shape
 from vffm_model.numerics.records import NUMBER, Records, record
 from vffm_model.parameters import Parameters
 
@@ -25,7 +25,8 @@ SAMPLE = record(
             "base",  # the model predicts the step from this
             "full leverage",  # the whole model's step h β, and h R⁻¹ hᵀ
             "estimate",  # base, plus the blend of the nested models' steps
-            "unrounded rounded shown",  # the prediction off and on the grid; the one chosen
+            "smooth shown",  # the prediction before and after `rivals` have had their say
+            "withheld",  # what `bounds` took off the estimate
             "doubt unseen",  # variance that missing features and a gap in time add; the gap's part
             "floor scale",  # the least σ, and the σ expected now
             "spread",  # scale, widened for leverage and doubt
@@ -34,13 +35,14 @@ SAMPLE = record(
             "miss",  # distance from the published prediction
             "frozen",  # a noisy target keeps repeating itself
             "resting",  # any target has repeated itself for a while
-            "relearning",  # errors are large, and the inputs explain them
             "far held changed",  # beyond the gate's limit; kept out; accepted as a new regime
             "clean weight",  # the target as history will have it, and w in eq. 4
         )
     ),
     nested=(NUMBER, NESTED_MODELS),  # each nested model's step
-    leverages=(NUMBER, NESTED_MODELS),
+    risks=(NUMBER, NESTED_MODELS),
+    rivals=(NUMBER, RIVALS),
+    case="<i8",  # see `rivals`
     upcoming="<i8",  # the address of the next sample's stream, or 0 if that is this one
 )
 

@@ -1,9 +1,8 @@
 """A noisy signal that has stopped moving.
 
 `length` counts repeats of the value that came at time `since`, and `longest` is the longest
-ordinary run lately. `pause` is the run that it is excused because it has frozen before. A signal
-may also have one value at which it rests, such as the 0 of a machine that is off. `frozen` is
-the verdict on the latest sample, and `thaw` counts down after a freeze.
+ordinary run lately. `pause` is a longer run that is allowed because the signal has frozen before.
+A signal may also have one value at which it rests, such as the 0 of a machine that is off.
 """
 
 from vffm_model.numerics.compiler import Record, average, compiled
@@ -11,7 +10,6 @@ from vffm_model.numerics.compiler import Record, average, compiled
 LEAST_REPEATS = 15.0
 TIMES_LONGEST = 4.0
 LEAST_MOVES = 40.0  # fewer do not show that the signal is noisy
-THAW = 25.0  # samples that the model may take to find a signal that moves again
 SENTINEL = 100.0  # standard deviations
 STILL = 5.0  # repeats
 RUN_DECAY = 0.9995  # at each move
@@ -21,13 +19,10 @@ PAUSE_DECAY = 0.999
 @compiled
 def observe(freeze: Record, past: Record, target: float, time: float) -> None:
     before = past.raw
-    freeze.thaw = max(freeze.thaw - 1, 0)
     if target == before:
         freeze.length += 1
         return
     if freeze.length >= LEAST_REPEATS:
-        if freeze.length >= _allowed(freeze) and freeze.moves >= LEAST_MOVES:
-            freeze.thaw = THAW
         if before != freeze.rest_value:
             _note_pause(freeze, past, before)
         if before == freeze.rest_value:
@@ -41,7 +36,7 @@ def observe(freeze: Record, past: Record, target: float, time: float) -> None:
 
 @compiled
 def _note_pause(freeze: Record, past: Record, value: float) -> None:
-    """One fault must not excuse the next, but a signal that often pauses earns patience."""
+    """One long run does not make the next one ordinary, but frequent ones do."""
     allowed = _allowed(freeze)
     if freeze.pause > LEAST_REPEATS:
         freeze.longest = max(freeze.longest, min(freeze.length, allowed / 2))

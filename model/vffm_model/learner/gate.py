@@ -1,41 +1,34 @@
 """The M-estimator: which samples are learned, and with what weight.
 
-A sample beyond the limit is held: the model learns nothing, and the estimate takes its place in the
-history. `length` counts held samples in a row, and `errors` are the last three. `pressure` rises
-with each and falls with each other sample, and enough of it is a change.
+The gate puts each labelled sample in one of four states:
 
-Where such jumps have tended to last, predictions carry the held error as a `bridge` until the
-matter is decided. `trust` is the share that lasted, for each `kind` of held sample.
+- *Learned*, with Huber's weight, if its error is within the limit. So is a larger error that a
+  switching feature or the time of day has brought before.
+- *Held*, otherwise. The model learns nothing, and the estimate takes its place in the history.
+  `length` counts held samples in a row, and `errors` are the last three.
+- A *change*, when `pressure`, which rises with each held sample and falls with each other, shows
+  that they are no burst. The history moves to the new level, and the model follows.
+- *Frozen*, if a noisy target keeps repeating itself. That teaches nothing and is no change.
+
+`bridge` is what the next prediction adds to the estimate, so that it follows a run of held samples
+while the gate decides. The latest held sample is `wild` if its error is far beyond the target's own
+spread, and `absurd` if it also lies many times the target's range outside it.
 """
 
 import math
 
-from vffm_model.learner import blend, freeze, noise, seasons
+from vffm_model.learner import freeze, noise, seasons
 from vffm_model.learner.stream import Stream
 from vffm_model.numerics import features
-from vffm_model.numerics.compiler import Array, Record, average, clip, compiled, median
+from vffm_model.numerics.compiler import Array, Record, clip, compiled, median
 from vffm_model.numerics.records import TINY
 
 HUBER = 1.0  # in spreads; low, because the aim is the median, which minimises absolute error
 CHANGE_PRESSURE = 7.0  # a burst of up to six samples is not learned
 WARMING_PRESSURE = 3.0
-FREE_INTERCEPT = 0.1  # samples' worth of belief in the old level that survives a change
-RUNAWAY = 0.1  # of the range of targets, that an estimate may lie outside it
-RUNAWAY_RUN = 3.0
 RELIEF = 0.5  # a new regime puts some samples near the old estimate by chance
-
-FIRST, WILD_FIRST, LATER = range(3)
-FIRST_TRUST = 0.3
-LATER_TRUST = 0.4
-TRUST_RATE = 0.15
-TRUST_NEEDED = 0.5
-WANDERER_TRUST_NEEDED = 0.35  # a random walk has no level to return to
-
-
-@compiled
-def start(gate: Record) -> None:
-    gate.trust[FIRST] = gate.trust[WILD_FIRST] = FIRST_TRUST
-    gate.trust[LATER] = LATER_TRUST
+FREE_INTERCEPT = 0.1  # samples' worth of belief in the old level that survives a change
+ABSURD_RANGES = 10.0
 
 
 @compiled
@@ -43,7 +36,7 @@ def judge(stream: Stream, sample: Record, x: Array, ready: bool, learned: float)
     """Decide the sample's `far`, `held`, `changed`, `clean` and `weight`."""
     head = stream.head
     gate, error = head.gate, sample.target - sample.estimate
-    # A run is judged by the limit at its start, so that it cannot talk its own way in.
+    # The limit widens as errors grow, so a run keeps the one at its start.
     gate.limit = min(gate.limit, sample.gate_limit) if gate.length else sample.gate_limit
     far = abs(error) > gate.limit
     if far:
@@ -54,12 +47,12 @@ def judge(stream: Stream, sample: Record, x: Array, ready: bool, learned: float)
     explained = far and _is_explained(stream, x)
     held = far and not explained
     held = held and not seasons.is_repeat(head.history, stream.visits, stream.slots, sample)
-    _learn_trust(gate, error)
+    followed = abs(sample.shown - sample.estimate) > gate.limit
     gate.length = gate.length + 1 if held else 0
     gate.pressure = gate.pressure + 1 if held else max(gate.pressure - RELIEF, 0)
     sample.far, sample.held = far, held
     sample.changed = gate.pressure >= (CHANGE_PRESSURE if ready else WARMING_PRESSURE)
-    noise.observe(head.noise, sample, gate.length, gate.bridge != 0, learned)
+    noise.observe(head.noise, sample, gate.length, followed, learned)
     gate.bridge = 0.0
     if held:
         sample.clean, sample.weight = sample.estimate, 0.0
@@ -70,7 +63,7 @@ def judge(stream: Stream, sample: Record, x: Array, ready: bool, learned: float)
 
 @compiled
 def _wait(head: Record, sample: Record, far: bool) -> None:
-    """A frozen target teaches nothing and is no change, so the model is intact when it thaws."""
+    """Leave the model intact for when a frozen target moves again."""
     sample.far, sample.held, sample.changed, sample.weight = False, far, False, 0.0
     plausible = clip(sample.estimate, head.bounds.low, head.bounds.high)
     sample.clean = plausible if far else sample.target
@@ -87,15 +80,6 @@ def _is_explained(stream: Stream, x: Array) -> bool:
 
 
 @compiled
-def _is_astray(head: Record, sample: Record) -> bool:
-    """The estimate has left the known range, and the target has not."""
-    low, high = head.bounds.low, head.bounds.high
-    margin = max(head.gate.limit, RUNAWAY * (high - low))
-    astray = not low - margin <= sample.estimate <= high + margin
-    return bool(astray and low <= sample.target <= high)
-
-
-@compiled
 def _weight(levels: Record, sample: Record, explained: bool) -> float:
     """Huber's weight, less for a sample with doubtful inputs or from a noisy spell."""
     huber = min(1.0, HUBER * sample.spread / max(abs(sample.target - sample.estimate), TINY))
@@ -105,41 +89,23 @@ def _weight(levels: Record, sample: Record, explained: bool) -> float:
 
 
 @compiled
-def _learn_trust(gate: Record, error: float) -> None:
-    if gate.length:
-        kind = int(clip(gate.kind, 1.0 * FIRST, 1.0 * LATER))
-        lasted = abs(error - gate.errors[0]) < abs(error)
-        gate.trust[kind] = average(gate.trust[kind], 1.0 if lasted else 0.0, TRUST_RATE)
-
-
-@compiled
 def _hold(stream: Stream, sample: Record, ready: bool) -> None:
     head = stream.head
     gate, error = head.gate, sample.target - sample.estimate
     before = gate.errors[0]
     gate.errors[2], gate.errors[1], gate.errors[0] = gate.errors[1], before, error
-    wild = abs(error) > noise.WILD * math.sqrt(head.history.variance)
-    absurd = wild and not head.bounds.low <= sample.target <= head.bounds.high
-    kind = LATER if gate.length > 1 else WILD_FIRST if wild else FIRST
-    gate.kind = kind
+    low, high = head.bounds.low, head.bounds.high
+    reach = ABSURD_RANGES * (high - low)
+    gate.wild = abs(error) > noise.WILD * math.sqrt(head.history.variance)
+    gate.absurd = gate.wild and not low - reach <= sample.target <= high + reach
 
-    # The part of the error that may last. An absurd value needs the one before it to agree.
-    lasting = error
-    if kind != LATER:
-        lasting = 0.0 if absurd else error
-    elif error * before < 0:
-        lasting = 0.0
-    elif absurd and abs(error) > 2 * abs(before):
+    # The part of the error that the sample before it confirms.
+    lasting = error if gate.length > 1 and error * before > 0 else 0.0
+    if lasting and gate.absurd and abs(error) > 2 * abs(before):
         lasting = before
-
-    if _is_astray(head, sample):
-        # In the history it would feed the next estimate, and they would run away together.
-        sample.clean = sample.target
-        if gate.length >= RUNAWAY_RUN:
-            sample.changed, lasting = True, error
     if sample.changed:
         _accept(stream, sample, lasting, ready)
-    elif gate.trust[kind] > (WANDERER_TRUST_NEEDED if blend.wanders(head.blend) else TRUST_NEEDED):
+    else:
         gate.bridge = lasting
 
 
@@ -156,4 +122,3 @@ def _accept(stream: Stream, sample: Record, lasting: float, ready: bool) -> None
     if not ready:
         levels.sigma = levels.slow = levels.fast
     gate.length = gate.pressure = 0
-    gate.trust[LATER] = average(gate.trust[LATER], 1.0, TRUST_RATE)

@@ -1,7 +1,8 @@
 """The target's recent past, as the gate let it through.
 
 `last`, `second` and `third` are its latest values, `fast` and `slow` their running means, and
-`error` the latest error. `raw` is the latest target as it came.
+`error` the latest error. `raw` is the latest target as it came, and `raw_step` and
+`raw_step_before` are its last two steps.
 """
 
 import math
@@ -61,6 +62,11 @@ def restart(past: Record, level: float) -> None:
     """Go on as if the target had always been at this level."""
     past.last = past.second = past.third = past.fast = past.slow = level
     past.error = 0.0
+
+
+@compiled
+def note_step(past: Record, target: float) -> None:
+    past.raw_step_before, past.raw_step = past.raw_step, target - past.raw
 
 
 @compiled

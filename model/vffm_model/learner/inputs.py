@@ -11,7 +11,7 @@ from vffm_model.learner import delays, history, seasons
 from vffm_model.learner.stream import Stream, Work
 from vffm_model.numerics import factor, features
 from vffm_model.numerics.compiler import Array, Record, clear, clip, compiled
-from vffm_model.numerics.records import TINY
+from vffm_model.numerics.records import HUGE, TINY
 
 LEAD_GAIN = 1.3
 BIAS_RANGE = 1.5  # the hinges lie within about one standard deviation of the mean
@@ -112,6 +112,19 @@ def effect(stream: Stream, settings: Record, work: Work, j: int, move: float) ->
         node = math.sqrt(1 + (work.sums[k] + gain * z) ** 2)
         total += work.beta[first_node + k] * (node - work.h[first_node + k])
     return float(total)
+
+
+@compiled
+def novel_effect(stream: Stream, settings: Record, work: Work, seen: Array) -> float:
+    """What features add to h β by lying outside the ranges that they have had."""
+    factor.solve(stream.factor, len(stream.columns), work.beta)
+    total = 0.0
+    for j in range(len(stream.features)):
+        feature, value = stream.features[j], seen[j].value
+        if feature.variance > 0 and not feature.low <= value <= feature.high:
+            move = clip(value, feature.low, feature.high) - value
+            total -= effect(stream, settings, work, j, move)
+    return clip(total, -HUGE, HUGE)
 
 
 @compiled

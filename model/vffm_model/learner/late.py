@@ -11,7 +11,8 @@ from vffm_model.learner import noise
 from vffm_model.numerics.compiler import Record, average, clip, compiled
 
 SHARE_RATE = 0.05
-SCALE_RATE = 0.005  # slow, because errors come in runs that are over when their labels arrive
+SCALE_RATE = 0.001  # slow, because errors come in runs that are over when their labels arrive
+TAIL_RATE = 0.005
 KNOWN_AFTER = 10.0  # late labels
 LARGEST_SIZE = 4.0  # spreads, at which an error stops adding to the scale
 
@@ -39,15 +40,15 @@ def observe(late: Record, sample: Record, miss: float) -> None:
     late.count += 1
     late.share = average(late.share, 1.0, SHARE_RATE)
     missed, spread = miss > band(late, sample), _spread(late, sample)
-    size = min(miss / spread, LARGEST_SIZE * math.exp(late.tail)) * max(late.scale, sample.floor)
+    size = min(miss / spread, LARGEST_SIZE * math.exp(late.tail)) * max(late.scale, sample.scale)
     late.scale = average(
         late.scale, noise.MEAN_TO_SIGMA * size, max(2 / (late.count + 2), SCALE_RATE)
     )
-    late.tail = clip(late.tail + noise.quantile_rate(late.count) * (missed - 0.01), -1.0, 2.0)
+    late.tail = clip(late.tail + clip(noise.QUANTILE_START / late.count, TAIL_RATE, 0.25) * (missed - 0.01), -1.0, 2.0)
 
 
 @compiled
 def _spread(late: Record, sample: Record) -> float:
     """What unusual or missing features add comes on top. The wait for labels is in `scale`."""
     added = max(sample.spread**2 - sample.scale**2 - sample.unseen, 0.0)
-    return math.sqrt(max(late.scale, sample.floor) ** 2 + added)
+    return math.sqrt(max(late.scale, sample.scale) ** 2 + added)

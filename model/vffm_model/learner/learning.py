@@ -10,6 +10,7 @@ from vffm_model.numerics.records import TINY
 
 CHANGE_PHI = 0.06
 NODE_RIDGE = 0.2
+SPACED_STEP_RIDGE = 100.0
 LEAST_NOISE = 0.0001  # of the target's usual step
 
 
@@ -19,7 +20,6 @@ def choose_forgetting(
 ) -> None:
     """λ is 1 for the initial samples, which makes their fit the paper's batch solution."""
     head = stream.head
-    sample.relearning = False
     if sample.changed and ready:
         head.drift.phi = max(head.drift.phi, CHANGE_PHI)
     if sample.weight > 0:
@@ -69,6 +69,8 @@ def _fill_ridges(stream: Stream, settings: Record, sample: Record, ridges: Array
     step_variance = max(stream.head.history.step_variance, sample.floor**2)
     noise_share = clip(stream.head.noise.sigma / math.sqrt(step_variance), LEAST_NOISE, 1.0)
     delta = settings.ridge * noise_share
+    # Where a step since the last label and a delay fit alike, only the delay holds between labels.
+    on_steps = SPACED_STEP_RIDGE if stream.head.search.spacing >= delays.SPACED else 1.0
     ridges[0] = 0.0
     for i in range(1, settings.first_feature):
         ridges[i] = delta * step_variance
@@ -76,7 +78,7 @@ def _fill_ridges(stream: Stream, settings: Record, sample: Record, ridges: Array
         feature, at = stream.features[j], settings.first_feature + settings.feature_columns * j
         ridges[at] = delta * feature.variance
         if settings.history:
-            ridges[at + 1] = delta * max(feature.step_variance, 0.001 * feature.variance)
+            ridges[at + 1] = delta * on_steps * max(feature.step_variance, 0.001 * feature.variance)
     for i in range(first_node, n):
         ridges[i] = delta * NODE_RIDGE * noise_share
     for place in range(len(stream.delays)):

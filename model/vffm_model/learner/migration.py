@@ -15,14 +15,15 @@ _LONGEST_PAUSE = 10 * 86_400.0  # as in `clock`, which needs Numba
 def from_format_1(old: format1.Model, parameters: Parameters) -> dict[str, Items]:
     features = converted(old.features, sections.FEATURE)
     features["raw"], features["row_step"] = features["last"], features["step_variance"]
+    for end, side in (("low", -3), ("high", 3)):
+        features[end] = features["mean"] + side * np.sqrt(np.abs(features["variance"]))
     # A stream with no features has fewer nodes now. The factor's first columns are a whole fit.
     kept = np.arange(len(old.columns)) < sections.Shape(parameters).columns(old.width)
-    columns = converted(old.columns[kept], sections.COLUMN)
     return {
         "learner.head": _head(old),
         "learner.features": features,
         "learner.window": old.window,
-        "learner.columns": columns,
+        "learner.columns": converted(old.columns[kept], sections.COLUMN),
         "learner.factor": old.factor[factor_entries(kept)],
         "learner.visits": converted(old.visits, sections.VISIT),
         "learner.slots": converted(old.slots, sections.SLOT),
@@ -32,6 +33,8 @@ def from_format_1(old: format1.Model, parameters: Parameters) -> dict[str, Items
 def _head(old: format1.Model) -> Records:
     head = converted(old.head, sections.HEAD)
     head["timed"], head["utc_seasons"] = old.timed, old.timed > 0
+    head["noise"]["spike_rate"] = old.head["noise"]["crowd"]
+    head["noise"]["spike_size"] = old.head["noise"]["crowd_size"]
     head["leads"] = old.head["hidden"]["leads"]
     for ends, end in ((("low", "least"), "low"), (("high", "most"), "high")):
         for name in ends:

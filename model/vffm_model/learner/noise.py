@@ -3,9 +3,9 @@
 `fast`, `sigma` and `slow` are running means of the error's size. The scale mixes them, with weights
 `on_fast`, `on_sigma` and 1 that each stream learns. `band` and `tail` are logarithms of how much
 wider than a Gaussian's its 99th percentile is: `band` of all errors, and `tail` with far outliers
-discounted, so that those cannot hide each other. `crowd` is the rate of held samples.
-`slack` counts the samples since an
-error came anywhere near the tail.
+discounted, so that those cannot hide each other. `spike_rate` is the share of samples that
+are held alone or in pairs, and `spike_size` their usual error.
+`quiet` counts the samples since an error came anywhere near the tail.
 """
 
 import math
@@ -22,11 +22,12 @@ MIX_RATE = 0.005
 MIX_RANGE = 100.0
 QUANTILE_RATE = 0.02
 QUANTILE_START = 20.0
-SLACK_SHARE = 0.3  # of the 99th percentile: if no error comes even this near, it is out of date
-SLACK_SAMPLES = 200.0
-SLACK_RATE = 1.0
+QUIET_SHARE = 0.3  # of the 99th percentile: if no error comes even this near, it is out of date
+QUIET_SAMPLES = 200.0
+QUIET_RATE = 1.0
 FIRST_WIDENING = 0.3  # a young stream's band errs on the wide side
 
+GATE_TAIL = 1.5  # where tails are heavy, the gate lets more in, as large moves are often real
 OUTLIER_TAILS = 1.8  # the limit, in 99th percentiles: 4.6 σ of Gaussian noise
 LEAST_LIMIT = 4.6  # in σ
 FAR_SHARE = 0.2  # of an ordinary miss, that an outlier counts for in `tail`
@@ -40,10 +41,10 @@ RESOLUTION_GROWTH = 1.002  # at each move
 REPEAT_GROWTH = 2.0  # at a move of the same size as the last, which suggests a coarser grid
 ROUNDING = 1e-13  # relative differences below this are arithmetic, not signal
 
-CROWD_RATE = 0.002
-CROWD_RUN = 2.0
-CROWD_FROM = 0.04  # spikes as common as this are the stream's way, and the band takes them in
-CROWD_FULL = 0.06
+SPIKE_RATE = 0.002
+SPIKE_RUN = 2.0
+SPIKE_FROM = 0.04  # spikes as common as this are normal for the stream, and the band covers them
+SPIKE_FULL = 0.06
 
 
 @compiled
@@ -102,26 +103,31 @@ def _leverage_cap(memory: float) -> float:
 def set_limits(noise: Record, sample: Record, deviation: float, memory: float) -> None:
     """`deviation` is the standard deviation of the target itself."""
     leverage = min(sample.leverage, _leverage_cap(memory))
-    # spread² = σ² (1 + h R⁻¹ hᵀ) + doubt
-    spread = math.sqrt(sample.scale**2 * (1 + leverage) + sample.doubt)
+    # spread² = σ² (1 + h R⁻¹ hᵀ) + doubt, and more if that lets the band cover what was withheld
+    spread = math.sqrt(
+        sample.scale**2 * (1 + leverage) + sample.doubt + (sample.withheld / Z99) ** 2
+    )
     tail, wild = Z99 * math.exp(noise.tail) * spread, WILD * deviation
     limit = min(OUTLIER_TAILS * tail, max(tail, LEAST_LIMIT * spread, wild))
-    sample.spread, sample.gate_limit = spread, min(limit, max(wild, WILD_SPREADS * spread))
-    crowded = clip((noise.crowd - CROWD_FROM) / (CROWD_FULL - CROWD_FROM), 0.0, 1.0)
-    spikes = 2 * crowded * noise.crowd_size
+    gate_limit = limit * math.exp(GATE_TAIL * max(noise.tail, 0.0))
+    sample.spread, sample.gate_limit = spread, min(gate_limit, max(wild, WILD_SPREADS * spread))
+    common = clip((noise.spike_rate - SPIKE_FROM) / (SPIKE_FULL - SPIKE_FROM), 0.0, 1.0)
+    spikes = 2 * common * noise.spike_size
     sample.limit = max(limit, OUTLIER_TAILS * spikes)
     sample.band = min(math.exp(noise.band) * max(Z99 * spread, spikes), sample.limit)
 
 
 @compiled
 def observe(
-    noise: Record, sample: Record, run_length: float, bridged: bool, learned: float
+    noise: Record, sample: Record, run_length: float, followed: bool, learned: float
 ) -> None:
-    _follow_quantiles(noise, sample, bridged, learned)
-    noise.crowd = average(noise.crowd, 1.0 if 1 <= run_length <= CROWD_RUN else 0.0, CROWD_RATE)
+    _follow_quantiles(noise, sample, followed, learned)
+    noise.spike_rate = average(
+        noise.spike_rate, 1.0 if 1 <= run_length <= SPIKE_RUN else 0.0, SPIKE_RATE
+    )
     if run_length == 1:
-        size = min(sample.miss, 20 * max(noise.crowd_size, sample.limit))
-        noise.crowd_size = average(noise.crowd_size, size, 0.05)
+        size = min(sample.miss, 20 * max(noise.spike_size, sample.limit))
+        noise.spike_size = average(noise.spike_size, size, 0.05)
     size = MEAN_TO_SIGMA * min(sample.miss, sample.gate_limit) * sample.scale / sample.spread
     if not sample.held:
         _learn_mix(noise, sample, size)
@@ -132,14 +138,14 @@ def observe(
 
 
 @compiled
-def _follow_quantiles(noise: Record, sample: Record, bridged: bool, learned: float) -> None:
+def _follow_quantiles(noise: Record, sample: Record, followed: bool, learned: float) -> None:
     """Each rises 99 times as far at a miss as it falls otherwise, so it rests at 1% of misses."""
-    rate = quantile_rate(learned)
+    rate = clip(QUANTILE_START / learned, QUANTILE_RATE, 0.25)
     tails = sample.miss / (Z99 * math.exp(noise.tail) * sample.spread)
-    missed = 0.0 if tails <= 1 else 1.0 if tails <= OUTLIER_TAILS or bridged else FAR_SHARE
-    noise.slack = noise.slack + (not sample.resting) if tails < SLACK_SHARE else 0
-    if noise.slack > SLACK_SAMPLES and not sample.resting:
-        rate = SLACK_RATE
+    missed = 0.0 if tails <= 1 else 1.0 if tails <= OUTLIER_TAILS or followed else FAR_SHARE
+    noise.quiet = noise.quiet + (not sample.resting) if tails < QUIET_SHARE else 0
+    if noise.quiet > QUIET_SAMPLES and not sample.resting:
+        rate = QUIET_RATE
     noise.tail = clip(noise.tail + rate * (missed - 0.01), -0.05, 8.0)
     widest = noise.tail + math.log(OUTLIER_TAILS)
     noise.band = clip(noise.band + rate * ((sample.miss > sample.band) - 0.01), -1.0, widest)
@@ -165,8 +171,3 @@ def unsettle(noise: Record, scatter: float, size: float) -> None:
     noise.sigma = max(noise.sigma, scatter)
     noise.fast = max(noise.fast, noise.sigma, FAST_RATE * size)
     noise.on_fast = max(noise.on_fast, 1 + noise.on_sigma)
-
-
-@compiled
-def quantile_rate(count: float) -> float:
-    return clip(QUANTILE_START / count, QUANTILE_RATE, 0.25)

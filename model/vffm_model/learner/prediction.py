@@ -7,11 +7,11 @@ from vffm_model.learner import (
     bounds,
     clock,
     delays,
-    freeze,
     history,
     inputs,
     noise,
     paper,
+    rivals,
 )
 from vffm_model.learner.stream import Stream, Work
 from vffm_model.numerics import factor
@@ -24,48 +24,51 @@ def predict(
     stream: Stream, settings: Record, work: Work,
     sample: Record, x: Array, seen: Array, searches: Array,
 ) -> None:  # fmt: skip
-    """Fill the sample's estimate and limits, and leave its columns in `work`."""
-    head, past, n = stream.head, stream.head.history, len(stream.columns)
-    sample.doubt = sample.unseen = 0.0
-    if settings.scaling:
-        inputs.fill(stream, settings, work, seen, sample.season_time)
-        delays.fill(stream, searches, work.h)
-        sample.doubt = inputs.doubt(stream, settings, work, seen)
-    else:
-        paper.fill(stream, work, x)
-    delayed = delays.columns_in_use(stream.delays)
-    if delayed and not len(searches):
-        sample.doubt += past.variance
-
-    factor.project(stream.columns, stream.factor, work.h, work.v, work.spare)
-    sample.full = work.spare[n]
-    factor.whiten(stream.columns, work.v)
-    blend.read_nested(settings, work, stream.first_node + delayed, n, sample)
-    sample.base = past.last if settings.history else 0.0
-    step = blend.step(head.blend, sample, head.noise.sigma) if settings.blend else sample.full
-    sample.estimate = clip(sample.base + step, -HUGE, HUGE)
-
+    """Fill the sample's estimate, its limits and the prediction to show."""
+    head, past = stream.head, stream.head.history
     sample.floor = noise.floor(head.noise, past.last)
+    sample.scale = noise.scale(head.noise, sample.floor)
+    estimate(stream, settings, work, sample, x, seen, searches)
+    sample.shown, sample.unseen = sample.estimate, 0.0
+    sample.doubt = inputs.doubt(stream, settings, work, seen) if settings.scaling else 0.0
     if not settings.adaptive_gate:
         paper.set_limits(head.noise, sample)
         return
-    sample.scale = noise.scale(head.noise, sample.floor)
+    if not len(searches) and delays.columns_in_use(stream.delays):
+        sample.doubt += past.variance
     if sample.stamp != NO_TIME:
         skipped = clock.skipped(head.labels, sample.stamp)
         sample.unseen = min(history.unseen(past, skipped, sample.scale), HUGE**2)
     sample.doubt = min(sample.doubt + sample.unseen, HUGE**2)
     noise.set_limits(head.noise, sample, math.sqrt(past.variance), head.memory)
-    sample.estimate = bounds.restrain(head.bounds, sample.estimate, sample.spread)
+
+    sample.smooth = clip(sample.estimate + head.gate.bridge, -HUGE, HUGE)
+    sample.shown = rivals.choose(head, stream.rivals, sample)
 
 
 @compiled
-def choose_shown(stream: Stream, settings: Record, sample: Record) -> None:
-    """The prediction to publish: the estimate, unless the target is frozen or has just jumped."""
-    head, last = stream.head, stream.head.history.raw
-    sample.shown = sample.unrounded = sample.rounded = sample.estimate
-    if not settings.adaptive_gate:
-        return
-    frozen = head.freeze.frozen > 0 and freeze.is_still(head.freeze)
-    sample.unrounded = last if frozen else clip(sample.estimate + head.gate.bridge, -HUGE, HUGE)
-    sample.rounded = bounds.rounded(sample.unrounded, last, head.noise.resolution)
-    sample.shown = sample.rounded if head.bounds.rounding_gain > 0 else sample.unrounded
+def estimate(
+    stream: Stream, settings: Record, work: Work,
+    sample: Record, x: Array, seen: Array, searches: Array,
+) -> None:  # fmt: skip
+    """Fill the sample's estimate, and leave its columns in `work`."""
+    head, n = stream.head, len(stream.columns)
+    if settings.scaling:
+        inputs.fill(stream, settings, work, seen, sample.season_time)
+        delays.fill(stream, searches, work.h)
+    else:
+        paper.fill(stream, work, x)
+    factor.project(stream.columns, stream.factor, work.h, work.v, work.spare)
+    factor.whiten(stream.columns, work.v)
+    linear = stream.first_node + delays.columns_in_use(stream.delays)
+    blend.read_nested(settings, work, linear, n, head.noise.sigma, sample)
+    sample.base, sample.full = head.history.last if settings.history else 0.0, work.spare[n]
+    step = blend.step(head.blend, sample) if settings.blend else sample.full
+    sample.estimate, sample.withheld = clip(sample.base + step, -HUGE, HUGE), 0.0
+
+    excess = bounds.excess(head.bounds, sample.estimate, sample.scale)
+    if excess and settings.adaptive_gate:
+        explained = inputs.novel_effect(stream, settings, work, seen) if settings.scaling else 0.0
+        spread = sample.scale * math.sqrt(1 + sample.leverage)
+        sample.withheld = excess - bounds.credited(excess, explained, spread)
+        sample.estimate -= sample.withheld

@@ -20,22 +20,16 @@ READING = record(
             "scored",  # as `learned`, and the stream has finished warming
             # Of a sample that is `learned`, in the target's units.
             "target",
-            "estimate",  # the model's own, which does not follow a jump that the gate is holding
-            "expected",  # the estimate, or for a late label the prediction that was published
+            "expected",  # the model's own estimate, or for a late label what was published
             "band limit",  # half-width of the 99% band, and the error that makes an outlier
             "scale spread",  # the σ expected now; the same, widened for doubtful or unusual inputs
-            "floor resolution",  # the least σ, and the target's smallest step (0 before any)
             "held changed",  # the gate kept it out; the gate accepted a new regime
             "frozen",  # a noisy target keeps repeating itself
             "stuck",  # it has done so for long...
             "repeats repeats_since",  # ...namely this often, since this time
             "clean",  # the target, or what takes its place in the history if it was held
             "restarted",  # after this sample the whole learner started afresh
-            "lost_feature",  # after this sample a feature was taken out of the fit
             "causes",  # how many the learner names
-            "pressure held_run thaw relearning",  # see `gate`, `freeze` and `drift`
-            "count mean tail slow_sigma",  # samples scored; see `history` and `noise`
-            "blind_error recurring_error",  # see `blend` and `seasons`
         )
     )
 )

@@ -2,11 +2,11 @@
 
 A spell of garbage, a bad start or a change of units leaves sums that take tens of thousands of
 samples to fade. The sign is a collapse: `count` moves in a row, the `largest` of them far below the
-usual step. A stream that is bursty by nature does this again and again, so the step variance that
-was `dismissed` last time starts nothing.
+usual step. A stream that is bursty by nature would do this again and again. So `dismissed` keeps
+the step variance of the last collapse, and only a much larger one leads to another fresh start.
 """
 
-from vffm_model.learner import bounds, gate, history, inputs, noise
+from vffm_model.learner import bounds, history, inputs, noise
 from vffm_model.learner.sections import LEARNED_FROM, LEARNED_TO
 from vffm_model.learner.stream import Stream, Work
 from vffm_model.numerics.compiler import Record, array_at, average, clear, compiled
@@ -37,9 +37,7 @@ def _has_collapsed(watch: Record, move: float, step_variance: float) -> bool:
 
 
 @compiled
-def follow_features(stream: Stream, settings: Record, work: Work, sample: Record) -> bool:
-    """Whether a feature starts afresh."""
-    renewed = False
+def follow_features(stream: Stream, settings: Record, work: Work, sample: Record) -> None:
     for j in range(len(stream.features)):
         feature = stream.features[j]
         collapsed = _has_collapsed(feature.collapse, feature.move, feature.step_variance)
@@ -47,8 +45,6 @@ def follow_features(stream: Stream, settings: Record, work: Work, sample: Record
             inputs.forget(stream, settings, work, j)
             # What was doubt about the feature is plain noise from now on.
             noise.unsettle(stream.head.noise, sample.spread, 0.0)
-            renewed = True
-    return renewed
 
 
 @compiled
@@ -62,11 +58,11 @@ def follow_target(stream: Stream, settings: Record, sample: Record) -> bool:
     clear(stream.columns)
     clear(stream.factor)
     clear(stream.delays)
+    clear(stream.rivals)
     clear(stream.visits)
     clear(stream.slots)
     head.born, head.forgetting = head.samples - settings.newborn_samples - 1, 1.0
     history.begin(head.history, target, head.collapse.largest)
     noise.start(head.noise, head.collapse.largest)
-    gate.start(head.gate)
     bounds.start(head.bounds, target)
     return True

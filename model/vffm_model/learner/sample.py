@@ -20,6 +20,7 @@ from vffm_model.learner import (
     paper,
     prediction,
     renewal,
+    rivals,
     rows,
     seasons,
 )
@@ -53,14 +54,15 @@ def step_sample(
         if not head.memory:
             history.restart(head.history, head.history.origin)
         prediction.predict(stream, settings, work, sample, x, seen, searches)
-        prediction.choose_shown(stream, settings, sample)
         if ready and not reading.late:
             _publish(head, settings, sample, reading)
         if labelled:
             _note_target(head, sample, ready)
+            if settings.adaptive_gate:
+                rivals.observe(head, stream.rivals, sample)
             _weigh(stream, settings, work, sample, x, ready, learned)
             learning.choose_forgetting(stream, settings, work, sample, ready, learned)
-            _describe(stream, sample, reading)
+            _describe(head, sample, reading)
             if ready:
                 _score(head, sample, reading)
                 error = abs(sample.target - reading.expected)
@@ -70,7 +72,7 @@ def step_sample(
             if sample.changed and settings.history and head.memory:
                 # Nothing is learned of the change yet, so the next estimate would spring back
                 # towards the old level. Predicting this sample again tells how far.
-                prediction.predict(stream, settings, work, sample, x, seen, searches)
+                prediction.estimate(stream, settings, work, sample, x, seen, searches)
                 head.gate.bridge = sample.clean - sample.estimate
     elif labelled:
         _note_target(head, sample, ready)
@@ -79,6 +81,7 @@ def step_sample(
     if labelled:
         if head.samples > 1:
             noise.note_move(head.noise, head.history.raw, sample.target)
+            history.note_step(head.history, sample.target)
         head.history.raw = sample.target
     reading.forgetting = head.forgetting if head.samples else 1.0
     reading.sigma = head.noise.sigma
@@ -159,7 +162,6 @@ def _start(stream: Stream, sample: Record, x: Array) -> None:
     _observe_features(stream, x, 0.0)
     history.start(head.history, sample.target, head.samples)
     noise.start(head.noise, math.sqrt(head.history.variance))
-    gate.start(head.gate)
     bounds.start(head.bounds, head.history.origin)
     head.leads = len(stream.features)
 
@@ -179,25 +181,15 @@ def _weigh(
 
 
 @compiled
-def _describe(stream: Stream, sample: Record, reading: Record) -> None:
-    head = stream.head
+def _describe(head: Record, sample: Record, reading: Record) -> None:
     reading.learned, reading.target = True, sample.target
-    reading.estimate = reading.expected = sample.estimate
+    reading.expected = sample.estimate
     reading.band, reading.limit = sample.band, sample.limit
     reading.scale, reading.spread = sample.scale, sample.spread
-    reading.floor, reading.resolution = sample.floor, head.noise.resolution
     reading.held, reading.changed, reading.clean = sample.held, sample.changed, sample.clean
     reading.frozen = sample.frozen
     reading.stuck = freeze.is_stuck(head.freeze, sample.target, head.samples)
     reading.repeats, reading.repeats_since = head.freeze.length, head.freeze.since
-    reading.pressure, reading.held_run = head.gate.pressure, head.gate.length
-    reading.thaw, reading.relearning = head.freeze.thaw, sample.relearning
-    reading.count, reading.mean = head.errors.count + 1, head.history.mean
-    reading.tail, reading.slow_sigma = head.noise.tail, head.noise.slow
-    reading.blind_error = blend.blind_error(head.blend)
-    reading.recurring_error = seasons.recurring_error(
-        stream.visits, stream.slots, sample.season_time
-    )
 
 
 @compiled
@@ -240,13 +232,12 @@ def _learn(
         if sample.on_time and head.timed >= SEASONS_AFTER:
             seasons.observe(head.history, stream.visits, stream.slots, sample)
     history.push(head.history, sample, learned)
-    head.freeze.frozen = sample.frozen
     if len(stream.delays):
         delays.observe(stream, searches, blend.linear_error(sample) if sample.weight else 0.0)
         if learned % delays.REVIEW_EVERY == 0:
-            delays.review(stream, work, searches, max(head.noise.sigma, sample.floor))
+            delays.review(stream, settings, work, searches, max(head.noise.sigma, sample.floor))
     if settings.scaling:
-        reading.lost_feature = renewal.follow_features(stream, settings, work, sample)
+        renewal.follow_features(stream, settings, work, sample)
     if settings.history and settings.adaptive_gate:
         reading.restarted = renewal.follow_target(stream, settings, sample)
 
@@ -254,5 +245,7 @@ def _learn(
 @compiled
 def _observe_features(stream: Stream, x: Array, far: float) -> None:
     for j in range(len(stream.features)):
-        features.observe(stream.features[j], x[j], far)
-        paper.observe(stream.features[j], x[j])
+        feature = stream.features[j]
+        features.observe(feature, x[j], far)
+        paper.observe(feature, x[j])
+        bounds.follow_feature(feature)

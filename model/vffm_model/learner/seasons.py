@@ -1,8 +1,8 @@
 """Patterns of local time: each minute of the hour, five minutes of the day, and hour of the week.
 
-A slot keeps the target's usual `level` and `step` there, its mean `raw` value at the last visit,
-and the `peak` error of each of the last two. It learns once from each visit, as that ends. A
-visit's `lead` is how far the last target lay above its slot's level.
+A slot keeps the target's usual `level` there, and its mean `raw` value at the last visit. It learns
+once from each visit, as that ends. A visit's `lead` is how far the last target lay above its slot's
+level.
 
 Slots are single precision, so levels are measured from the stream's origin.
 """
@@ -23,8 +23,8 @@ from vffm_model.numerics.records import MAX_TIME, NO_TIME, TINY
 HOUR, DAY, WEEK = range(CYCLES)
 EARLY = 10.0  # seconds by which slots start early, so that jitter around a round time stays in one
 SEASON_RATE = 0.15
+SPECIAL = 0.5  # of the error: how far a slot's level must be from the target's recent one
 FAMILIAR = 0.3  # of the error: how near a slot's last value a target must be to be a repeat
-STEP_SLACK = 0.25  # of a step that the day always brings, that its prediction may be off
 
 
 @compiled
@@ -64,7 +64,8 @@ def fill(past: Record, visits: Array, slots: Array, time: float, h: Array) -> No
         if slot.visits:
             h[2 * cycle], h[2 * cycle + 1] = slot.level - last, visits[cycle].lead
             if cycle == WEEK:
-                h[2 * CYCLES] = slot.step * _busier(past, slot.level - slot.step)
+                usual = last - visits[cycle].lead
+                h[2 * CYCLES] = (slot.level - usual) * _busier(past, usual)
 
 
 @compiled
@@ -87,24 +88,11 @@ def is_repeat(past: Record, visits: Array, slots: Array, sample: Record) -> bool
     for cycle in range(len(visits)):
         slot = slots[slot_index(cycle, sample.season_time)]
         as_last_time = slot.visits > 1 and abs(level - slot.raw) < FAMILIAR * miss
-        if as_last_time and abs(level - slot.level) < (1 - FAMILIAR) * miss:
+        # Where features move the target widely, it matches any slot now and then by chance.
+        special = abs(slot.level - past.slow + past.origin) > SPECIAL * miss
+        if as_last_time and special and abs(level - slot.level) < (1 - FAMILIAR) * miss:
             return True
     return False
-
-
-@compiled
-def recurring_error(visits: Array, slots: Array, time: float) -> float:
-    """The error that both of the last two days, or weeks, had at about this time."""
-    if time == NO_TIME or not len(visits):
-        return 0.0
-    last = before = 0.0
-    for shift in (-300.0, 0.0, 300.0):  # a job may start a little early or late
-        slot = slots[slot_index(len(visits) - 2, time + shift)]
-        last, before = max(last, slot.peak), max(before, slot.peak_before)
-    weekly = slots[slot_index(len(visits) - 1, time)]
-    daily = slots[slot_index(len(visits) - 2, time)]
-    scheduled = STEP_SLACK * abs(daily.step) if daily.visits > 2 else 0.0
-    return float(max(min(last, before), min(weekly.peak, weekly.peak_before), scheduled))
 
 
 @compiled
@@ -118,14 +106,12 @@ def observe(past: Record, visits: Array, slots: Array, sample: Record) -> None:
             if visit.count > 0 and 0 <= visit.slot < len(slots):
                 _close(visit, slots[int(visit.slot)])
             visit.slot = index
-            visit.count = visit.level = visit.step = visit.raw = visit.peak = 0.0
+            visit.count = visit.level = visit.raw = 0.0
         visit.count += 1
         visit.level = average(visit.level, level, 1 / visit.count)
-        visit.step = average(visit.step, sample.clean - past.last, 1 / visit.count)
         visit.raw = average(visit.raw, sample.target - past.origin, 1 / visit.count)
         if sample.changed:  # the samples that were held before it were right after all
             visit.level = median(visit.level, visit.raw, level)
-        visit.peak = max(visit.peak, abs(sample.target - sample.estimate))
         slot = slots[_known_index(slots, cycle, sample.season_time)]
         visit.lead = level - slot.level if slot.visits else 0.0
 
@@ -134,13 +120,10 @@ def observe(past: Record, visits: Array, slots: Array, sample: Record) -> None:
 def _close(visit: Record, slot: Record) -> None:
     # What the gate held back counts as far as the previous visit saw it too.
     level = median(visit.level, visit.raw, 1.0 * slot.raw) if slot.visits else visit.level
-    step = visit.step + level - visit.level
     slot.visits += 1
     rate = max(1 / slot.visits, SEASON_RATE)
     slot.level = _single(slot.level + rate * (level - slot.level))
-    slot.step = _single(slot.step + rate * (step - slot.step))
     slot.raw = _single(visit.raw)
-    slot.peak_before, slot.peak = slot.peak, _single(visit.peak)
 
 
 @compiled

@@ -25,20 +25,24 @@ SEASONS_AFTER = 32  # labelled samples with a time
 HISTORY_COLUMNS = 6
 SEASON_COLUMNS = 2 * CYCLES + 1
 NESTED_MODELS = 5
+RIVALS, RIVAL_CASES = 4, 10
 MAX_LAG = 32
+CLEAR_WORTH = 100.0  # σ²: a delay that is worth this much has proved itself
 RECENT_ROWS = MAX_LAG + 2
 BACKLOG_ROWS = 256
 SINGLE_MAX = 1e37  # what is stored in single precision is held to this
 
 _COLLAPSE = record("count largest dismissed")
 _CLOCK = record("count last interval longest strays first_stray stray jumped former")
-# `raw` is the latest value as it came, and `row_step` the mean square of the steps between rows.
-FEATURE = record(f"{FEATURE_FIELDS} raw row_step restarts", collapse=_COLLAPSE)
+# `raw` is the latest value as it came, `low` and `high` its range, and
+# `row_step` the mean square of the steps between rows.
+FEATURE = record(f"{FEATURE_FIELDS} raw low high row_step restarts", collapse=_COLLAPSE)
 COLUMN = record(f"{COLUMN_FIELDS} pull")
-VISIT = record("slot count level step raw peak lead")
-SLOT = record("visits level step raw peak peak_before", "<f4")
-DELAY = record("feature lag origin last age worth lags_by_one")
+VISIT = record("slot count level raw lead")
+SLOT = record("visits level raw", "<f4")
+DELAY = record("feature lag origin last age worth acts_later")
 SEARCH = record(recent=("<f4", RECENT_ROWS), sums=("<f4", MAX_LAG), squares=("<f4", MAX_LAG))
+SCORES = record(gains=(NUMBER, RIVALS), squares=(NUMBER, RIVALS))
 BACKLOG = record(values=("<f4", BACKLOG_ROWS))
 HEAD = record(
     # `samples` counts those with a label, `timed` those with a time too, and `born` those before
@@ -49,21 +53,24 @@ HEAD = record(
     memory=NUMBER,
     errors=record("count absolute square naive outliers"),
     noise=record(
-        "sigma fast slow on_fast on_sigma band tail resolution move crowd crowd_size slack"
+        "sigma fast slow on_fast on_sigma band tail resolution move spike_rate spike_size quiet"
     ),
     late=record("count share scale tail"),
-    history=record("origin raw last second third fast slow error mean variance step_variance"),
-    bounds=record("low high least most rounding_gain"),
+    history=record(
+        "origin raw raw_step raw_step_before "
+        "last second third fast slow error mean variance step_variance"
+    ),
+    bounds=record("low high least most"),
     blend=record(losses=(NUMBER, NESTED_MODELS), lasting=(NUMBER, NESTED_MODELS)),
-    gate=record("length pressure limit bridge kind", errors=(NUMBER, 3), trust=(NUMBER, 3)),
+    gate=record("length pressure limit bridge wild absurd", errors=(NUMBER, 3)),
     drift=record("phi agreement error_power pull_power usual"),
-    search=record("rows labels"),  # how many the search for delays has seen
+    search=record("labels rows spacing turn"),  # see `delays`
     leads=NUMBER,  # features that lead nodes
     utc_seasons=NUMBER,  # the seasons come from format 1, and no time has come since
     season_shift=NUMBER,  # seconds from local time to the seasons' own
     rows=_CLOCK,
     labels=_CLOCK,
-    freeze=record("length since longest pause moves rest_value rest_length thaw frozen"),
+    freeze=record("length since longest pause moves rest_value rest_length"),
     collapse=_COLLAPSE,
 )
 # The numbers of the head that a fresh start clears.
@@ -99,6 +106,7 @@ class Shape:
             Section("learner.window", 1, NUMBER, lambda _: self.window),
             Section("learner.delays", 1, DELAY, self._delays, labelled=grown),
             Section("learner.searches", 1, SEARCH, self._searched, labelled=grown),
+            Section("learner.rivals", 1, SCORES, lambda _: RIVAL_CASES, labelled=grown),
             Section("learner.visits", 1, VISIT, lambda _: seasons * CYCLES, timed=SEASONS_AFTER),
             Section("learner.columns", 1, COLUMN, self.columns, self._kept, labelled=grown),
             Section(

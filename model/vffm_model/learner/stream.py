@@ -17,6 +17,7 @@ class Stream(NamedTuple):
     window: Array
     delays: Array
     searches: Array
+    rivals: Array
     visits: Array
     columns: Array
     factor: Array
@@ -45,7 +46,7 @@ def head_at(memory: Memory, slot: int) -> Record:
 
 @inlined
 def slots_at(memory: Memory, slot: int) -> Array:
-    return section(memory, slot, 8, sections.SLOT)
+    return section(memory, slot, 9, sections.SLOT)
 
 
 @inlined
@@ -58,12 +59,13 @@ def stream_at(memory: Memory, slot: int, settings: Record) -> Stream:
         section(memory, slot, 2, NUMBER),
         section(memory, slot, 3, sections.DELAY),
         section(memory, slot, 4, sections.SEARCH),
-        section(memory, slot, 5, sections.VISIT),
-        section(memory, slot, 6, sections.COLUMN),
-        section(memory, slot, 7, NUMBER),
-        section(memory, slot, 8, sections.SLOT),
-        section(memory, slot, 9, sections.BACKLOG),
-        section(memory, slot, 10, NUMBER),
+        section(memory, slot, 5, sections.SCORES),
+        section(memory, slot, 6, sections.VISIT),
+        section(memory, slot, 7, sections.COLUMN),
+        section(memory, slot, 8, NUMBER),
+        section(memory, slot, 9, sections.SLOT),
+        section(memory, slot, 10, sections.BACKLOG),
+        section(memory, slot, 11, NUMBER),
         heads.ctypes.data,
         settings.first_feature + settings.feature_columns * len(features),
     )

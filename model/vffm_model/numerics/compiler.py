@@ -36,11 +36,14 @@ def inlined(function: _Function) -> _Function:
     return cast("_Function", numba.njit(inline="always")(function))
 
 
-def entry_point(*packages: str) -> Callable[[_Function], _Function]:
+def entry_point(*packages: str, nogil: bool = False) -> Callable[[_Function], _Function]:
     """Compile a function that Python calls, and cache it on disk until `packages` change.
 
     Numba's cache misses edits to any file but the function's own. Its key has the function's name,
     so that takes a digest of the code that is compiled into it.
+
+    `nogil` lets other threads run meanwhile. It is only for functions that the bank's own thread
+    calls: any other could find a stream's block freed under it.
     """
     root = Path(__file__).parents[1]
     sources = sorted(path for name in (*packages, "numerics") for path in root.glob(f"{name}/*.py"))
@@ -49,9 +52,9 @@ def entry_point(*packages: str) -> Callable[[_Function], _Function]:
     def compile_entry(function: _Function) -> _Function:
         function.__qualname__ += f"_{hashlib.sha256(code).hexdigest()[:12]}"
         try:
-            return cast("_Function", numba.njit(cache=True, **OPTIONS)(function))
+            return cast("_Function", numba.njit(cache=True, nogil=nogil, **OPTIONS)(function))
         except RuntimeError:  # no folder is writable
-            return cast("_Function", numba.njit(**OPTIONS)(function))
+            return cast("_Function", numba.njit(nogil=nogil, **OPTIONS)(function))
 
     return compile_entry
 

@@ -16,7 +16,7 @@ REACH = 20.0  # standard deviations at which a value is clipped
 GLITCH = 100.0  # standard deviations beyond which it counts as missing
 NEW_RANGE = 4  # strays in a row that are no glitch
 JOLT = 4.0  # a step of this many times the usual size
-FEATURE_RATE = 0.002  # slow, because the nodes' inputs shift with the statistics
+FEATURE_RATE = 0.001  # slow, because the nodes' inputs shift with the statistics
 FIRST_VALUES = 3  # their median is the origin, which no single one can set
 
 
