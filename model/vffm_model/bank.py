@@ -22,7 +22,7 @@ from vffm_model.reference import Reference
 from vffm_model.rule import AlertRule
 from vffm_model.state import format1
 from vffm_model.state.store import MAGIC, Store
-from vffm_model.steps import Event, Steps
+from vffm_model.steps import Event, Kind, Steps
 
 _DEFAULT_RULE = AlertRule()
 
@@ -100,6 +100,11 @@ class Bank:
         """The episodes that have fired and not ended, as events of row 0."""
         return self._detectors[0].open_episodes(self._store, slot)
 
+    def persistence(self, slots: ArrayLike) -> dict[Kind, tuple[Floats, Floats]]:
+        """For each kind of episode, how many of its samples were away, and how many calm ones have
+        followed the last of them. Both are 0 for a stream that has no such episode."""
+        return self._detectors[0].persistence(self._store, checked_slots(self._store, slots))
+
     def retune(self, parameters: Parameters) -> None:
         """Go on with other parameters of the same shape."""
         if parameters.shape != self._parameters.shape:
@@ -141,7 +146,7 @@ class Bank:
         return {
             **self._learner.gauges(self._store, slots),
             "normal": self._reference.normals(self._store, slots),
-            **self._detectors[0].gauges(self._store, slots),
+            **dict(zip(("findings", "calm"), self.persistence(slots)["outlier"], strict=True)),
         }
 
     def step(

@@ -30,6 +30,7 @@ from vffm_model.detector.sections import (
     OUTLIER,
     RULE,
     STUCK,
+    TOLD_FOR_GOOD,
 )
 from vffm_model.learner.reading import Readings
 from vffm_model.numerics.records import NO_TIME, Floats, Ints, Records
@@ -37,7 +38,7 @@ from vffm_model.rule import AlertRule
 from vffm_model.state import format1
 from vffm_model.state.sections import Items, Section
 from vffm_model.state.store import Store
-from vffm_model.steps import Cause, Event
+from vffm_model.steps import Cause, Event, Kind
 
 __all__ = ["RULE", "Detector", "pack_rule"]
 
@@ -80,15 +81,21 @@ class Detector:
             if each["severity"]
         ]
 
-    def gauges(self, store: Store, slots: Ints) -> dict[str, Floats]:
+    def persistence(self, store: Store, slots: Ints) -> dict[Kind, tuple[Floats, Floats]]:
         from vffm_model.detector import entry
 
-        findings, calm = np.empty((2, len(slots)))
-        entry.read_outliers(store.memory(self.sections), slots, findings, calm)
-        return {"findings": findings, "calm": calm}
+        counts = np.empty((len(KINDS), 2, len(slots)))
+        entry.read_persistence(store.memory(self.sections), slots, counts)
+        return {
+            kind: (findings, calm) for kind, (findings, calm) in zip(KINDS, counts, strict=True)
+        }
 
     def accept(self, store: Store, slot: int) -> None:
-        store.view(slot, self.sections[0])[:] = 0
+        episodes = store.view(slot, self.sections[0])
+        frozen = episodes["samples"][STUCK]
+        episodes[:] = 0
+        if frozen:  # or it would fire again at the next sample
+            episodes["samples"][STUCK], episodes["told"][STUCK] = frozen, TOLD_FOR_GOOD
 
     def from_format_1(self, old: format1.Model) -> dict[str, Items]:
         """Its open episodes. Format 1 had no reference, which therefore starts at a change's new

@@ -2,7 +2,7 @@
 
 from vffm_model.batch import Batch
 from vffm_model.detector import findings
-from vffm_model.detector.sections import EPISODE, OUTLIER
+from vffm_model.detector.sections import EPISODE
 from vffm_model.numerics.compiler import Array, entry_point
 from vffm_model.state.memory import section
 from vffm_model.state.store import Memory
@@ -31,7 +31,8 @@ def judge_batch(
 
 
 @entry_point("detector")
-def read_outliers(memory: Memory, slots: Array, findings: Array, calm: Array) -> None:
+def read_persistence(memory: Memory, slots: Array, counts: Array) -> None:
     for i in range(len(slots)):
-        episode = section(memory, slots[i], 0, EPISODE)[OUTLIER]
-        findings[i], calm[i] = episode.findings, episode.calm
+        episodes = section(memory, slots[i], 0, EPISODE)
+        for kind in range(len(episodes)):
+            counts[kind, 0, i], counts[kind, 1, i] = episodes[kind].findings, episodes[kind].calm

@@ -2,6 +2,9 @@
 
 An outlier remembers the `base` deviation that it jumped from, and its `leap`. One that comes while
 a change or a drift is open is *nested*: it lasts until the stream is back at that base.
+
+A jump to a value that then stays, such as a fall to zero, is one story. So a stuck episode that the
+jump has `told` does not fire, unless the jump's episode recovers while the target is still frozen.
 """
 
 from vffm_model.detector import episodes, severity
@@ -13,6 +16,8 @@ from vffm_model.detector.sections import (
     OUTLIER,
     RECOVERED,
     STUCK,
+    TOLD_FOR_GOOD,
+    TOLD_FOR_NOW,
     WARNING,
 )
 from vffm_model.numerics.compiler import Array, Record, clear, compiled
@@ -32,8 +37,10 @@ def follow(
     count, weight = 0 * len(events), severity.weight(rule, reading, comparison)
     nested = state[CHANGE].samples > 0 or state[DRIFT].samples > 0
     counts = _counts(rule, reading.target - comparison.normal, comparison.normal)
-    unusual = counts and rule.sensitivity * max(comparison.single, comparison.sustained) > 1
-    sudden = counts and rule.sensitivity * comparison.surprise > 1
+    gradual = max(comparison.single, comparison.sustained, comparison.new_level)
+    news = counts and not (reading.stuck and state[STUCK].found)
+    unusual = news and rule.sensitivity * gradual > 1
+    sudden = news and rule.sensitivity * comparison.surprise > 1
     sudden |= unusual and comparison.abrupt > 0 and not nested
 
     if unusual and not (sudden or nested or state[OUTLIER].samples):
@@ -43,10 +50,13 @@ def follow(
         found = severity.of_drift(reading, comparison, weight) if counts else NOTHING
         episodes.note(state[DRIFT], comparison, _holds(rule, reading, comparison, unusual), found)
     if state[CHANGE].samples:
-        found = severity.of_change(state[CHANGE], comparison, weight) if counts else NOTHING
+        found = (
+            severity.of_change(state[CHANGE], reading, comparison, weight) if counts else NOTHING
+        )
         episodes.note(state[CHANGE], comparison, _holds(rule, reading, comparison, unusual), found)
     if sudden or state[OUTLIER].samples:
-        _note_outlier(state[OUTLIER], reading, comparison, weight, sudden, counts, nested)
+        holds = sudden or (counts and _is_still_out(state[OUTLIER], comparison, unusual, nested))
+        _note_outlier(state[OUTLIER], reading, comparison, weight, holds, nested)
         count = _publish_outlier(state, rule, comparison, muted, nested, events, count)
     for kind in (CHANGE, DRIFT):
         if state[kind].samples:
@@ -68,19 +78,23 @@ def _holds(rule: Record, reading: Record, comparison: Record, unusual: bool) -> 
 
 
 @compiled
+def _is_still_out(episode: Record, comparison: Record, unusual: bool, nested: bool) -> bool:
+    out = episode.side * comparison.deviation
+    if nested:
+        least = episode.side * episode.base + STILL_OUT * abs(episode.leap)
+        return bool(comparison.away and out > max(LANDED, least))
+    away = comparison.stays > 0 or (unusual and out > 1)
+    return bool(away and out > STILL_OUT * abs(comparison.recent))
+
+
+@compiled
 def _note_outlier(
-    episode: Record, reading: Record, comparison: Record, weight: float,
-    sudden: bool, counts: bool, nested: bool,
-) -> None:  # fmt: skip
+    episode: Record, reading: Record, comparison: Record, weight: float, holds: bool, nested: bool
+) -> None:
     if not episode.samples:
         episodes.begin(episode, reading.time, comparison.deviation)
         episode.base, episode.leap = comparison.earlier, comparison.deviation - comparison.earlier
-    out = episode.side * comparison.deviation
-    least = STILL_OUT * abs(comparison.recent)
-    if nested:
-        least = episode.side * episode.base + STILL_OUT * abs(episode.leap)
-    holds = sudden or (counts and comparison.away > 0 and out > max(LANDED, least))
-    found = severity.of_outlier(episode, comparison, weight, nested)
+    found = severity.of_outlier(episode, reading, comparison, weight, nested)
     episodes.note(episode, comparison, holds, found if holds else NOTHING)
 
 
@@ -129,16 +143,16 @@ def _follow_stuck(
     episode, stuck = state[STUCK], reading.stuck > 0
     if not stuck and not episode.samples:
         return count
-    found = NOTHING
+    jump = max(state[OUTLIER].samples, state[CHANGE].samples)
     if not episode.samples:
         episodes.begin(episode, reading.repeats_since, comparison.deviation)
-        episode.samples, episode.seconds = reading.repeats, reading.repeats * comparison.seconds
-        episode.seconds -= comparison.seconds
-        # A jump to a value that then stays, such as a fall to zero, has been told already.
-        jump = max(state[OUTLIER].samples, state[CHANGE].samples)
-        told = reading.repeats - CHANGE_FINDINGS <= jump <= reading.repeats + CHANGE_FINDINGS
-        found = NOTHING if told else WARNING
-    episodes.note(episode, comparison, stuck, found)
+        episode.samples = reading.repeats
+        episode.seconds = (reading.repeats - 1) * comparison.seconds
+        if jump and abs(jump - reading.repeats) <= CHANGE_FINDINGS:
+            episode.told = TOLD_FOR_NOW
+    elif episode.told == TOLD_FOR_NOW and not jump:
+        episode.told = TOLD_FOR_GOOD if comparison.adapted else 0.0
+    episodes.note(episode, comparison, stuck, NOTHING if episode.told else WARNING)
     if episode.calm >= STUCK_CALM:
         return episodes.end(state, STUCK, RECOVERED, events, count)
     if episode.found > episode.severity and episodes.may_fire(episode, rule, muted):

@@ -10,10 +10,11 @@ OUTLIER, CHANGE, STUCK, DRIFT = map(KINDS.index, ("outlier", "change", "stuck", 
 # Floats, because Numba compiles a function anew for each whole number that it is called with.
 NOTHING, WARNING, CRITICAL = 0.0, 1.0, 2.0
 FIRING, RECOVERED, ADAPTED = 0.0, 1.0, 2.0
+TOLD_FOR_NOW, TOLD_FOR_GOOD = 1.0, 2.0
 
 EPISODE = record(
     "samples started_at found severity calm side seconds findings distance"
-    " base leap gravity inherited"
+    " base leap gravity surprise told inherited"
 )
 """A stream has one for each kind. `episodes` and `findings` explain the fields."""
 

@@ -7,27 +7,28 @@ adds only warnings. Constants are multiples of the bar that makes a warning, unl
 from vffm_model.detector.sections import CRITICAL, WARNING
 from vffm_model.numerics.compiler import Record, compiled
 from vffm_model.numerics.records import NO_TIME
+from vffm_model.reference.departure import LEAST_HISTORY
+from vffm_model.reference.normal import DAY, WEEK
 
-LARGE_SURPRISE = 1.38
-SURPRISE_SPREADS = 3.0  # from normal: a jump within the stream's ordinary range wakes nobody
-LARGE_SINGLE = 1.24
-LONE = 1.75  # times as large, and more with heavy tails, if no second sample confirms it
-CONFIRMING_SPREADS = 2.2
-LARGE_SUSTAINED = 1.54
-SUSTAINED_SAMPLES = 4.0
-LASTING_SUSTAINED = 0.78
+LARGE_SURPRISE = 1.15
+FAR = 2.5  # spreads: a short jump within the stream's ordinary range wakes nobody
+LARGE_SINGLE = 1.15
+# Heavy tails bring lone extremes by chance, so one needs more: a factor, and a power of heaviness.
+LONE, LONE_POWER = 1.1, 1.5
+LONE_RECORD, LONE_RECORD_POWER = 2.0, 3.0
+CONFIRMED_AFTER = 4.0  # samples away
+CONFIRMED_SURPRISE = 1.5
+LARGE_SUSTAINED = 1.6
 LASTING_SAMPLES, LASTING_SECONDS = 40.0, 900.0
+MOST = 5.0  # so that youth still counts when a constant moves
 
-LEAST_HISTORY = 900.0  # seconds
 SHORT_HISTORY = 3600.0  # seconds, at which the bars are still doubled
-# A slow move may be the first morning or the first weekend.
-DAY, WEEK = 86_400.0, 7 * 86_400.0
 LEAST_SHARE = 0.001  # of normal: a very steady stream can be far from it by a trifle
 
 
 @compiled
 def weight(rule: Record, reading: Record, comparison: Record) -> float:
-    """What scores are multiplied by before they meet the bars below."""
+    """What scores are multiplied by before they meet the bars."""
     if abs(reading.target - comparison.normal) <= LEAST_SHARE * abs(comparison.normal):
         return 0.0
     sensitivity = float(min(rule.sensitivity, 1.0))
@@ -39,31 +40,54 @@ def weight(rule: Record, reading: Record, comparison: Record) -> float:
 
 
 @compiled
-def of_outlier(episode: Record, comparison: Record, weight: float, nested: bool) -> float:
-    """Call it before the sample is noted. `gravity` carries a run's worst sample to its next."""
-    gravity = min(
-        comparison.surprise / LARGE_SURPRISE, abs(comparison.deviation) / SURPRISE_SPREADS
-    )
+def of_outlier(
+    episode: Record, reading: Record, comparison: Record, weight: float, nested: bool
+) -> float:
+    """Call it before the sample is noted.
+
+    The episode's `gravity` carries a run's worst sample to the next, and `surprise` is its largest.
+    """
+    gravity = comparison.surprise / LARGE_SURPRISE * min(comparison.far / FAR, 1.0)
     if comparison.abrupt and not nested:
         gravity = max(gravity, comparison.single / LARGE_SINGLE)
-    follows = episode.samples > 0 and not episode.calm
-    confirmed = follows and episode.side * comparison.deviation > CONFIRMING_SPREADS
-    episode.gravity = min(max(gravity, episode.gravity if confirmed else 0.0), 1e6)
-    large = weight * episode.gravity > (1.0 if confirmed else LONE * comparison.heaviness)
-    if confirmed and not nested and episode.findings + 1 >= SUSTAINED_SAMPLES:
-        large |= weight * comparison.sustained > LARGE_SUSTAINED
-    return CRITICAL if large else WARNING
+    follows = episode.samples > 0 and not episode.calm and episode.side * comparison.deviation > 0
+    second = follows and comparison.far > FAR
+    episode.gravity = min(max(gravity, episode.gravity if second else 0.0), MOST)
+    episode.surprise = min(max(episode.surprise, comparison.surprise / CONFIRMED_SURPRISE), MOST)
+
+    worst = episode.gravity / (1.0 if second else LONE * comparison.heaviness**LONE_POWER)
+    if comparison.surprise > 1:
+        margin = LONE_RECORD * comparison.heaviness**LONE_RECORD_POWER
+        worst = max(worst, min(comparison.new_value / margin, MOST))
+    if follows and episode.findings + 1 >= CONFIRMED_AFTER:
+        sustained = 0.0 if nested else comparison.sustained / LARGE_SUSTAINED
+        worst = max(worst, episode.surprise, sustained)
+    return _graded(weight * max(worst, 0.0 if nested else _new_ground(reading, comparison)))
 
 
 @compiled
-def of_change(episode: Record, comparison: Record, weight: float) -> float:
+def of_change(episode: Record, reading: Record, comparison: Record, weight: float) -> float:
     lasting = episode.samples > LASTING_SAMPLES and episode.seconds > LASTING_SECONDS
-    bar = LASTING_SUSTAINED if lasting else LARGE_SUSTAINED
-    return CRITICAL if weight * comparison.sustained > bar else WARNING
+    sustained = comparison.sustained / (1.0 if lasting else LARGE_SUSTAINED)
+    return _graded(weight * max(sustained, _new_ground(reading, comparison)))
 
 
 @compiled
 def of_drift(reading: Record, comparison: Record, weight: float) -> float:
-    needed = DAY if comparison.unprecedented else WEEK
+    """A slow move may be the stream's first morning or, within its known range, first weekend."""
+    needed = DAY if max(comparison.new_value, comparison.new_level) > 1 else WEEK
     experienced = reading.time == NO_TIME or comparison.history > needed
-    return CRITICAL if experienced and weight * comparison.sustained > LARGE_SUSTAINED else WARNING
+    sustained = comparison.sustained / LARGE_SUSTAINED if experienced else 0.0
+    return _graded(weight * max(sustained, _new_ground(reading, comparison)))
+
+
+@compiled
+def _new_ground(reading: Record, comparison: Record) -> float:
+    """With features, a record may only show that their fit is not straight."""
+    experienced = reading.time == NO_TIME or comparison.history > DAY
+    return float(comparison.new_level) if experienced and not comparison.has_features else 0.0
+
+
+@compiled
+def _graded(score: float) -> float:
+    return CRITICAL if score > 1 else WARNING

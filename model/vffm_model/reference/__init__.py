@@ -4,9 +4,10 @@ The learner follows whatever a stream does, so it soon learns a fault. The refer
 does not use the target's recent past. Its *normal* is a level, plus a linear fit to the features
 (`regression`), plus the patterns of the day, the week and any regular job (`profile`, `cycle`).
 
-It also knows how far the stream usually strays: from normal in one sample (`spread`), from normal
-on average (`means`), and from the learner's prediction (`surprise`). A stream that strays much
-further begins a *departure*, which teaches the reference nothing (`departure`).
+It also knows how far the stream usually strays: from normal in one sample (`deviation`), from
+normal on average (`means`), from the learner's prediction (`surprise`), and at most (`extremes`).
+A stream that strays much further (`scores`) begins a *departure*, which teaches the reference
+nothing (`departure`).
 
 No alert setting reaches the reference but `accept_after`, so any number of detectors can share it.
 Start at `sample`, which takes one sample through the other modules in order.

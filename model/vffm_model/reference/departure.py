@@ -1,11 +1,13 @@
-"""A time that is in question: from a first unusual score until the stream is back at normal.
+"""A time that is in question: from a first suspect score until the stream is back at normal.
 
-    at normal --- a score above 1 ---> departed --- enough calm samples ---> at normal
+    at normal --- a suspect score ---> departed --- enough calm samples ---> at normal
                                           |
-                                          +--- steady for `accept_after` ---> adapted
+                                          +--- unusual, then steady for long ---> adapted
 
-`samples` and `seconds` are its length, and `calm` counts samples in a row that were not away. If it
-began abruptly, `leap` is the jump from `base`, and it lasts while the stream stays where it landed.
+`samples` and `seconds` are its length, and `calm` counts samples in a row that were not away. It is
+`unusual` once any score has passed 1, and `shifted` once a running mean's has. If it began with a
+`leap` from `base`, it lasts while the stream stays beyond `landed`, however vague normal may be.
+`unbroken` is its length in seconds too, but on the first day it restarts at each touch of normal.
 
 `size` and `offset` are a slow and a quick mean of its deviations. It grows whenever `size` beats
 `peak`, and is steady once it has not grown for twice as long as its growth took. Growth is counted
@@ -16,18 +18,75 @@ times are on the stream's `elapsed` clock, which no wrong timestamp can move far
 import math
 
 from vffm_model.numerics.compiler import Array, Record, average, clip, compiled
+from vffm_model.reference import means
+from vffm_model.reference.deviation import Deviation
+from vffm_model.reference.normal import DAY
+from vffm_model.reference.stream import Stream
 
+SUSPECT = 0.75  # of the bar: learning stops early, or a slow fault would teach its own first part
 LEAP_SAMPLES = 10.0  # in which a jump may still build up
-LANDED = 2.0  # spreads from normal
-LEAP_SHARE = 0.2
+LEAST_LANDED, LANDED = 0.8, 1.7  # spreads from normal
+LEAP_SHARE = 0.35
 LARGEST_LEAP = 10.0  # spreads
+TOUCH = 3.0  # spreads
 CALM_SHARE, LEAST_CALM, MOST_CALM = 0.16, 5.0, 20.0
 SIZE_RATE, OFFSET_RATE = 1 / 64, 1 / 16
 SETTLING = 32.0  # samples, before which `size` is too noisy to show growth
 GROWTH = 1.1
 STEADY = 2.0
-HISTORY_TIMES = 10.0  # a normal that was learned in minutes is not insisted on for days
 ONSET = 0.5  # spreads of the running mean
+# A normal that was learned in minutes is not insisted on for days.
+LEAST_HISTORY, HISTORY_TIMES = 900.0, 10.0
+
+
+@compiled
+def follow(
+    stream: Stream, deviation: Deviation, earlier: float, held: bool, result: Record
+) -> None:
+    """Take in a scored sample. `earlier` is the recent deviation from before it."""
+    head, departure = stream.head, stream.head.departure
+    lasting = max(result.sustained, result.new_level)
+    gradual = max(result.single, lasting)
+    sudden = max(result.surprise, gradual * result.abrupt)
+    if not departure.samples:
+        if max(gradual, sudden) <= SUSPECT:
+            return
+        departure.base, departure.grew_at = earlier, head.elapsed
+    if max(gradual, sudden) > 1 and not departure.unusual:
+        departure.unusual, departure.grew_at = True, head.elapsed
+    departure.shifted = departure.shifted > 0 or lasting > 1
+    if sudden > SUSPECT:
+        _note_leap(departure, deviation)
+    result.stays = _stays(departure, stream.means, deviation)
+    result.away = (held and departure.shifted > 0) or gradual > SUSPECT or result.stays > 0
+    if head.level.history < DAY and abs(deviation.value) < TOUCH * deviation.trusted:
+        departure.unbroken = 0.0
+    go_on(stream, deviation.value, result.seconds, result.away > 0 or sudden > 1)
+
+
+@compiled
+def go_on(stream: Stream, deviation: float, seconds: float, away: bool) -> None:
+    head, departure = stream.head, stream.head.departure
+    departure.samples += 1
+    departure.seconds += seconds
+    departure.unbroken += seconds
+    departure.calm = 0 if away else departure.calm + 1
+    departure.size = average(departure.size, deviation, max(1 / departure.samples, SIZE_RATE))
+    departure.offset = average(departure.offset, deviation, max(1 / departure.samples, OFFSET_RATE))
+    if departure.samples < SETTLING:
+        departure.peak = abs(departure.size)
+    elif abs(departure.size) > GROWTH * departure.peak:
+        departure.peak, departure.grew_at = abs(departure.size), head.elapsed
+    if departure.calm >= calm_needed(departure.samples):
+        if departure.unusual:
+            means.widen(head.means, stream.means, departure.samples, len(stream.columns) - 1)
+        end(departure)
+
+
+@compiled
+def end(departure: Record) -> None:
+    departure.samples = departure.seconds = departure.unbroken = departure.calm = 0.0
+    departure.unusual = departure.shifted = departure.leap = departure.peak = 0.0
 
 
 @compiled
@@ -39,44 +98,6 @@ def note_onset(head: Record, mean: Record, time: float) -> None:
 
 
 @compiled
-def begin(head: Record, base: float) -> None:
-    departure = head.departure
-    departure.base, departure.grew_at = base, head.elapsed
-    departure.leap = departure.calm = departure.size = departure.offset = departure.peak = 0.0
-
-
-@compiled
-def note_leap(departure: Record, deviation: float) -> None:
-    if departure.samples < LEAP_SAMPLES and abs(deviation - departure.base) > abs(departure.leap):
-        departure.leap = deviation - departure.base
-
-
-@compiled
-def stays(departure: Record, means: Array, spread: float) -> bool:
-    """Whether the stream is still where it landed, even if normal is too vague to say so."""
-    side = math.copysign(1.0, departure.leap)
-    now, recent = side * means[0].value, side * means[1].value
-    kept = LEAP_SHARE * min(abs(departure.leap), LARGEST_LEAP * spread)
-    landed = now > LANDED * spread and now - side * departure.base > kept
-    lasts = departure.samples < LEAP_SAMPLES or recent > LANDED * spread
-    return bool(departure.leap != 0 and landed and lasts)
-
-
-@compiled
-def go_on(head: Record, deviation: float, seconds: float, away: bool) -> None:
-    departure = head.departure
-    departure.samples += 1
-    departure.seconds += seconds
-    departure.calm = 0 if away else departure.calm + 1
-    departure.size = average(departure.size, deviation, max(1 / departure.samples, SIZE_RATE))
-    departure.offset = average(departure.offset, deviation, max(1 / departure.samples, OFFSET_RATE))
-    if departure.samples < SETTLING:
-        departure.peak = abs(departure.size)
-    elif abs(departure.size) > GROWTH * departure.peak:
-        departure.peak, departure.grew_at = abs(departure.size), head.elapsed
-
-
-@compiled
 def calm_needed(samples: float) -> float:
     """How many calm samples in a row end something that has lasted so many."""
     return clip(CALM_SHARE * samples, LEAST_CALM, MOST_CALM)
@@ -85,17 +106,17 @@ def calm_needed(samples: float) -> float:
 @compiled
 def is_growing(head: Record) -> bool:
     departure = head.departure
-    return bool(
-        head.elapsed - departure.grew_at < STEADY * (departure.grew_at - departure.began_at)
-    )
+    took = departure.grew_at - departure.began_at
+    return bool(departure.samples and head.elapsed - departure.grew_at < STEADY * took)
 
 
 @compiled
 def is_steady(head: Record, accept_after: float) -> bool:
-    if math.isinf(accept_after) or is_growing(head):
+    departure, history = head.departure, head.level.history
+    if not departure.unusual or departure.calm or math.isinf(accept_after) or is_growing(head):
         return False
-    wait = min(accept_after, HISTORY_TIMES * head.level.history)
-    return bool(head.elapsed - head.departure.grew_at > wait)
+    wait = min(accept_after, history if history < LEAST_HISTORY else HISTORY_TIMES * history)
+    return bool(head.elapsed - departure.grew_at > wait)
 
 
 @compiled
@@ -105,5 +126,18 @@ def is_doubted(departure: Record) -> bool:
 
 
 @compiled
-def end(departure: Record) -> None:
-    departure.samples = departure.seconds = departure.peak = departure.leap = 0.0
+def _note_leap(departure: Record, deviation: Deviation) -> None:
+    leap, spread = deviation.value - departure.base, deviation.trusted
+    if departure.samples < LEAP_SAMPLES and abs(leap) > abs(departure.leap):
+        departure.leap = leap
+        departure.landed = clip(abs(deviation.value) / 2, LEAST_LANDED * spread, LANDED * spread)
+
+
+@compiled
+def _stays(departure: Record, means: Array, deviation: Deviation) -> bool:
+    side = math.copysign(1.0, departure.leap)
+    now, recent = side * deviation.value, side * means[1].value
+    kept = LEAP_SHARE * min(abs(departure.leap), LARGEST_LEAP * deviation.trusted)
+    landed = now > departure.landed and now - side * departure.base > kept
+    lasts = departure.samples < LEAP_SAMPLES or recent > departure.landed
+    return bool(departure.leap != 0 and landed and lasts)

@@ -5,7 +5,8 @@ import math
 from vffm_model.batch import Batch
 from vffm_model.numerics.compiler import Array, entry_point
 from vffm_model.numerics.records import MAX_TIME
-from vffm_model.reference.sample import KNOWN_AFTER, adapt, step_sample
+from vffm_model.reference.deviation import KNOWN_AFTER
+from vffm_model.reference.sample import adapt, step_sample
 from vffm_model.reference.stream import stream_at
 from vffm_model.state.store import Memory
 

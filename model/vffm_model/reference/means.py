@@ -17,26 +17,29 @@ from vffm_model.numerics.compiler import Array, Record, average, clear, clip, co
 from vffm_model.numerics.records import TINY
 from vffm_model.reference.sections import RATES
 
-UNUSUAL = 5.7  # widened spreads of a mean
-FAST_HANDICAP = 0.9  # the fastest mean has the most chances to stray
+UNUSUAL = 5.6  # widened spreads of a mean
+FAST_HANDICAP = 0.85  # the fastest mean has the most chances to stray
 LEAST_SHIFT = 1.2  # spreads of one sample: a smaller shift is of no interest, however sure
-HOLD = 3.0  # spreads, within which a mean is back at normal
-HOLD_SHARE = 0.38  # of a departure's size: a large one is over sooner than its means forget it
+HOLD = 3.5  # spreads, within which a mean is back at normal
+HOLD_MOST = 3.0  # spreads of one sample
+HOLD_SHARE = 0.36  # of a departure's size: a large one is over sooner than its means forget it
 HOLD_LEAST = 0.65 * LEAST_SHIFT
 PULL = 2.0  # usual lags by which a mean may trail the next faster one, on the way back
 
-BLOCK_SHARE = 0.35  # of the samples so far
+BLOCK_SHARE = 0.42  # of the samples so far
 LEAST_BLOCK = 10.0
 TRUSTED_FROM = 30.0  # samples
 KEEP = 0.9  # of the trusted sums, when a block joins them
-NARROWER = 4.0  # times less variance, at which a block shows that a new pattern explains the rest
+NARROWER = 3.0  # times less variance, at which a block shows that a new pattern explains the rest
 POOLING = 0.5
-WHITE_REACH = 3.3  # times white noise's variance, that still counts as well known
-YOUNG = 18.0  # samples
-YOUNG_PER_FEATURE = 0.5
-WANDERING = 0.64
+WHITE_REACH = 5.0  # times white noise's variance, that still counts as well known
+YOUNG = 12.0  # samples
+YOUNG_PER_FEATURE = 0.4
+WANDERING = 0.7
+UNSURE = 1.3  # however many values: slow swings have heavy tails
+LEAST_LENGTHS = 1.5  # of a mean, that must be trusted before it counts
 FEW_VALUES, FEW_VALUES_POWER = 14.5, 1.7
-CHRONIC = 4.0
+CHRONIC = 4.5
 
 
 class Scores(NamedTuple):
@@ -65,11 +68,11 @@ def score(state: Record, means: Array, least: float, widening: float, peak: floa
     sustained, held = 0.0, False
     if not state.spread:
         return Scores(sustained, held)
-    near = clip(HOLD_SHARE * peak, HOLD_LEAST * state.spread, HOLD * state.spread)
+    near = clip(HOLD_SHARE * peak, HOLD_LEAST * state.spread, HOLD_MOST * state.spread)
     for k in range(1, len(RATES)):
         mean = means[k]
         size, side = abs(mean.value), int(mean.value < 0)
-        if size > least * RATES[k]:
+        if mean.lag and size > least * RATES[k]:
             bar = max(widening * mean.bar[side], LEAST_SHIFT * state.spread)
             sustained = max(sustained, size / bar * (FAST_HANDICAP if k == 1 else 1.0))
             held |= size > max(HOLD * mean.spread[side], near)
@@ -106,7 +109,7 @@ def widen(state: Record, means: Array, departed: float, width: int) -> None:
 
 @compiled
 def forget(state: Record, means: Array) -> None:
-    state.count = state.spread = 0.0
+    state.count = state.spread = state.independent = 0.0
     clear(means)
 
 
@@ -148,9 +151,14 @@ def _derive(state: Record, means: Array, width: int) -> None:
     young = 1 + YOUNG * (1 + YOUNG_PER_FEATURE * width) / count
     for k in range(1, len(RATES)):
         mean, sums = means[k], means[k].trusted
+        mean.lag = 0.0
+        if count * RATES[k] < LEAST_LENGTHS:
+            continue
         mean.lag = math.sqrt(sums.lag / count) + TINY
         independent = count * RATES[k] / (1 + WANDERING * _variance(sums) / mean.lag**2)
-        unsure = 1 + min(FEW_VALUES / independent, 1e6) ** FEW_VALUES_POWER
+        if k == 1:
+            state.independent = independent
+        unsure = UNSURE + min(FEW_VALUES / independent, 1e6) ** FEW_VALUES_POWER
         # A running mean of white noise has rate / 2 of its variance.
         known = WHITE_REACH * means[1].trusted.lag / count * RATES[k] / 2
         for side in range(2):

@@ -4,7 +4,7 @@ The level's `mean` is learned only while the stream has no features; after that 
 intercept. The day's profile holds whole levels, measured from `origin`, so that a quiet night does
 not depend on a busy day. The other two hold what is left over.
 
-`count` and `history` are the samples and seconds learned from, and `low` and `high` their range.
+`count` and `history` are the samples and seconds learned from.
 """
 
 import math
@@ -109,7 +109,7 @@ def has_pattern(head: Record) -> bool:
 
 @compiled
 def learn_profiles(stream: Stream, normal: Normal, lesson: Lesson) -> None:
-    head, departed = stream.head, stream.head.departure.seconds
+    head, departed = stream.head, stream.head.departure.unbroken
     if normal.day.slot < 0:
         return
     profile.enter(head.day_profile, stream.day, normal.day.slot, LEAST_DAY_RATE, True)
@@ -125,7 +125,7 @@ def learn_profiles(stream: Stream, normal: Normal, lesson: Lesson) -> None:
     if normal.cycle.slot >= 0:
         state, part, period = head.cycle_profile, normal.cycle, head.cycle.period
         profile.enter(state, stream.cycle, part.slot, LEAST_CYCLE_RATE, False)
-        stale = departed >= period and part.known
+        stale = head.departure.seconds >= period and part.known
         _visit(head, state, stream.cycle, part, lesson, lesson.residual, stale, 10 * period)
 
 
@@ -158,7 +158,6 @@ def learn_level(stream: Stream, normal: Normal, lesson: Lesson, timed: bool, h: 
     least_rate = min(lesson.seconds / MEMORY, 0.01) if timed else 1 / MEMORY_SAMPLES
     rate = max(1 / level.count, least_rate)
     target = normal.value + lesson.residual
-    level.low, level.high = min(level.low, target), max(level.high, target)
     stream.head.growth.size = average(stream.head.growth.size, abs(target), rate)
     left_over = lesson.clipped + normal.day.taken + normal.week.taken + normal.cycle.taken
     if len(columns) == 1:
@@ -187,7 +186,6 @@ def shift(stream: Stream, offset: float) -> None:
     else:
         level.mean += _scaled(head, offset, level.mean)
     level.count = min(level.count, YOUTH)
-    level.low, level.high = min(level.low, head.target), max(level.high, head.target)
     clear(stream.week)
     forget_profile(head.week_profile)
     head.day_profile.count = head.growth.count = 0.0

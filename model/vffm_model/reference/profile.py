@@ -15,9 +15,10 @@ import math
 
 from vffm_model.numerics.compiler import Array, Record, average, clip, compiled
 
-HASTE = 3.5  # early visits fade as the count to this power
+HASTE = 2.8  # early visits fade as the count to this power
 FREE_VISITS = 2.0
 ROUTINE_REPEATS = 2.3
+ROUTINE_REACH = 1.5  # times a routine deviation, that is still no news
 MOST_REPEATS = 6.0
 REPEAT_FADE = 0.85  # at each visit with no large deviation
 WEIGHT_PRIOR = 10.0  # visits

@@ -1,64 +1,30 @@
-"""One sample's way through the reference: expect, compare, follow the departure, learn.
-
-A *residual* is the target's distance from normal. A *deviation* is the same in even units: divided
-by how much noisier than usual this level, these features and this time of day are.
-
-`resolution` is the target's smallest step. A count or a coarse sensor moves by a step or two for no
-reason, so less than `LEAST_STEPS` of them, in one sample or summed over several, is never unusual.
-"""
+"""One sample's way through the reference: expect, score, follow the departure, learn."""
 
 import math
-from typing import NamedTuple
 
 from vffm_model.numerics.compiler import Array, Record, clear, clip, compiled, inlined
-from vffm_model.numerics.records import HUGE, NO_TIME, TINY
+from vffm_model.numerics.records import HUGE, NO_TIME
 from vffm_model.reference import (
     cycle,
     departure,
     growth,
-    means,
     normal,
     regression,
+    scores,
     spread,
     surprise,
 )
+from vffm_model.reference import deviation as deviations
+from vffm_model.reference.deviation import KNOWN_AFTER, Deviation
 from vffm_model.reference.normal import Lesson, Normal
 from vffm_model.reference.stream import Stream
 
-KNOWN_AFTER = 30.0  # samples
-UNUSUAL = 7.6  # spreads of one sample, times their heaviness
-YOUNG = 32.0  # samples, at which that bar is still doubled
-YOUNG_DAYS = 0.4  # the same for the means of a stream that follows the clock
-POOLING = 0.2
-HASTE = 5.0
-LEAST_STEPS = 2.5
-ROUNDING = 1e-9  # relative differences below this are arithmetic, not signal
-ROUTINE_SPREADS = 2.85  # a routine deviation counts as this many
-ROUTINE_REACH = 1.5  # times a routine deviation, that is still no surprise
-LARGE = 5.0  # spreads: a deviation that may become routine
 ORDINARY = 2.5  # spreads
 GAP_INTERVALS = 10.0
 FARTHEST = 1e6  # spreads; also stands for a constant that has moved
-
-# How many spreads a deviation counts for at most...
-MOST_IN_MEANS = 3.0
-MOST_IN_NORMAL = 3.0
-MOST_IN_SPREAD = 5.6
-MOST_IN_SPREAD_DEPARTED = 4.0
-# ...and how many samples of a departure count at all. So frequent ones raise the bar.
-LEARNED_OF_DEPARTURE = 8.0
-UNCLIPPED = 8.0  # the first deviations, which set the spread
-
-
-class Deviation(NamedTuple):
-    residual: float
-    value: float
-    unit: float  # the residual that makes a deviation of 1
-    plain_unit: float  # the same, were nothing routine
-    level: float  # see `growth`
-    noise: float
-    spread: float
-    heaviness: float
+MOST_IN_NORMAL = 2.5  # spreads that one sample counts for
+# The first samples of a departure do count for the spreads, so that frequent ones raise the bar.
+LEARNED_OF_DEPARTURE = 10.0
 
 
 @inlined
@@ -81,24 +47,11 @@ def step_sample(
     if not reading.learned:
         return
 
-    deviation = _deviation(head, expected, target)
-    if not reading.repeats:
-        head.calm_run = not head.departure.samples and (
-            abs(deviation.value) < ORDINARY * deviation.spread
-        )
-    if reading.frozen and head.calm_run:
-        # A sensor that froze at an ordinary value is stuck, and says nothing about its stream.
-        _follow_departure(stream, 0.0, math.inf, result)
-    else:
-        _compare(stream, reading, expected, deviation, result)
-        _follow_departure(stream, deviation.value, math.inf if muted else accept_after, result)
-    result.offset = head.departure.offset * deviation.unit
-
-    if head.samples > 1 and abs(target - head.target) > ROUNDING * abs(target):
-        step = abs(target - head.target)
-        head.resolution = min(step, head.resolution) if head.resolution else step
-    head.target = target
-    if result.adapted:
+    deviation = deviations.of(head, expected, target)
+    _compare(stream, reading, expected, deviation, result)
+    _note_step(head, target)
+    if not muted and departure.is_steady(head, accept_after):
+        result.adapted = True
         adapt(stream)
     elif reading.restarted and not head.departure.samples:
         _start_afresh(stream)
@@ -111,16 +64,16 @@ def adapt(stream: Stream) -> None:
     """End the departure by moving normal to where the stream is."""
     normal.shift(stream, stream.head.departure.offset)
     departure.end(stream.head.departure)
-    _forget_spreads(stream)
+    deviations.forget_spreads(stream)
 
 
 @compiled
 def _prepare(
     stream: Stream, reading: Record, seen: Array, target: float, row: Array, result: Record
 ) -> None:
-    head, level = stream.head, stream.head.level
+    head = stream.head
     if not head.samples:
-        level.origin = level.mean = level.low = level.high = target
+        head.level.origin = head.level.mean = head.target = target
         head.time = reading.time
     head.samples += 1
     result.seconds = 1.0
@@ -130,7 +83,7 @@ def _prepare(
         head.time = reading.time
     head.elapsed += result.seconds
     if regression.follow_features(stream.columns, stream.factor, seen, row):
-        _forget_spreads(stream)
+        deviations.forget_spreads(stream)
 
 
 @compiled
@@ -142,92 +95,36 @@ def _follow_cycle(stream: Stream, reading: Record, value: float) -> None:
 
 
 @compiled
-def _deviation(head: Record, expected: Normal, target: float) -> Deviation:
-    residual = target - expected.value
-    level = growth.log_level(head.growth, expected.value, head.resolution)
-    noise = growth.factor(head.growth, level)
-    usual, heaviness = spread.usual(head.spread, residual, POOLING, head.resolution)
-    usual += ROUNDING * abs(expected.value)
-    plain = math.sqrt(
-        noise**2 * (1 + expected.fit.novelty) + min(expected.fit.doubt / usual**2, HUGE)
-    )
-    unit = plain
-    if head.departure.seconds < normal.STALE_IN_DAY:
-        unit = max(plain, expected.routine / (ROUTINE_SPREADS * usual))
-    return Deviation(residual, residual / unit, unit, plain, level, noise, usual, heaviness)
-
-
-@compiled
 def _compare(
     stream: Stream, reading: Record, expected: Normal, deviation: Deviation, result: Record
 ) -> None:
-    head, value = stream.head, deviation.value
-    least = LEAST_STEPS * head.resolution + ROUNDING * abs(expected.value)
-    usual = _trusted_spread(head, deviation)
-    earlier = stream.means[1].value
-    reach = max(MOST_IN_MEANS * deviation.spread, least / deviation.unit)
-    if head.spread.count > 3:
-        means.follow(stream.means, value, reach, head.departure.samples > 0)
-    departure.note_onset(head, stream.means[2], reading.time)
-
-    held = False
-    if head.spread.count >= KNOWN_AFTER:
-        if abs(deviation.residual) > least:
-            bar = UNUSUAL * deviation.spread * deviation.heaviness
-            result.single = abs(value) / (bar * (1 + YOUNG / head.spread.count))
-        widening = 1.0
-        if normal.follows_clock(head):
-            days = (stream.means[0].trusted.count * reading.interval + 1) / normal.DAY
-            widening += YOUNG_DAYS / days
-        result.sustained, held = means.score(
-            head.means, stream.means, least / deviation.unit, widening, head.departure.peak
-        )
-    if reading.scored:
-        is_news = abs(deviation.residual) > max(least, ROUTINE_REACH * expected.routine)
-        width = len(stream.columns) - 1
-        result.surprise = surprise.score(head, reading, deviation.residual * is_news, width)
-        result.abrupt = surprise.is_abrupt(head)
-
-    unusual = max(result.single, result.sustained) > 1
-    if (unusual or result.surprise > 1) and not head.departure.samples:
-        departure.begin(head, earlier)
-    if result.surprise > 1 or (unusual and result.abrupt):
-        departure.note_leap(head.departure, value)
-    result.away = (
-        held
-        or unusual
-        or result.surprise > 1
-        or departure.stays(head.departure, stream.means, usual)
-    )
-    result.deviation = clip(value / usual, -FARTHEST, FARTHEST)
-    result.recent = clip(stream.means[1].value / usual, -FARTHEST, FARTHEST)
-    result.earlier = clip(earlier / usual, -FARTHEST, FARTHEST)
-    result.heaviness = deviation.heaviness
-    result.unprecedented = not head.level.low <= reading.target <= head.level.high
+    head, earlier, usual = stream.head, stream.means[1].value, deviation.trusted
+    if not reading.repeats:
+        ordinary = abs(deviation.value) < ORDINARY * deviation.spread
+        head.ordinary_run = ordinary and not head.departure.shifted
+    if reading.frozen and head.ordinary_run:
+        # A sensor that froze at an ordinary value is stuck, and says nothing about its stream.
+        if head.departure.samples:
+            departure.go_on(stream, 0.0, result.seconds, False)
+    else:
+        held = scores.fill(stream, reading, expected, deviation, result)
+        departure.note_onset(head, stream.means[2], reading.time)
+        departure.follow(stream, deviation, earlier, held, result)
+        result.deviation = clip(deviation.value / usual, -FARTHEST, FARTHEST)
+        result.recent = clip(stream.means[1].value / usual, -FARTHEST, FARTHEST)
+        result.earlier = clip(earlier / usual, -FARTHEST, FARTHEST)
+        result.far = abs(deviation.value) / (deviation.spread * deviation.heaviness)
+    result.history, result.has_features = head.level.history, len(stream.columns) > 1
+    result.offset = head.departure.offset * deviation.unit
+    result.since, result.growing = head.departure.since, departure.is_growing(head)
 
 
 @compiled
-def _trusted_spread(head: Record, deviation: Deviation) -> float:
-    """The spread of one sample, as it was before a slow fault could widen it."""
-    if not head.means.spread:
-        return deviation.spread
-    return float(head.means.spread + ROUNDING * abs(head.normal))
-
-
-@compiled
-def _follow_departure(
-    stream: Stream, deviation: float, accept_after: float, result: Record
-) -> None:
-    head, state = stream.head, stream.head.departure
-    result.history, result.since = head.level.history, state.since
-    if state.samples or max(result.surprise, result.single, result.sustained) > 1:
-        departure.go_on(head, deviation, result.seconds, result.away > 0)
-        result.growing = departure.is_growing(head)
-        if state.calm >= departure.calm_needed(state.samples):
-            means.widen(head.means, stream.means, state.samples, len(stream.columns) - 1)
-            departure.end(state)
-        elif result.away:
-            result.adapted = departure.is_steady(head, accept_after)
+def _note_step(head: Record, target: float) -> None:
+    step = abs(target - head.target)
+    if step > deviations.ROUNDING * abs(target):
+        head.resolution = min(step, head.resolution) if head.resolution else step
+    head.target = target
 
 
 @compiled
@@ -235,16 +132,16 @@ def _learn(
     stream: Stream, reading: Record, expected: Normal, deviation: Deviation,
     seconds: float, h: Array,
 ) -> None:  # fmt: skip
-    head, residual, width = stream.head, deviation.residual, len(stream.columns) - 1
-    known, step = head.spread.count >= KNOWN_AFTER, spread.STEP_SHARE * head.resolution
-    most = max(MOST_IN_NORMAL * deviation.spread * deviation.unit, step)
-    is_large = abs(residual) > max(
-        LARGE * deviation.spread * deviation.plain_unit, LEAST_STEPS * head.resolution
+    head, residual = stream.head, deviation.residual
+    most = max(
+        MOST_IN_NORMAL * deviation.spread * deviation.unit, spread.STEP_SHARE * head.resolution
     )
+    clips = deviations.is_known(head) and not expected.routine
+    large = deviations.is_large(head, deviation) and abs(residual) > deviation.least
     lesson = Lesson(
         residual,
-        clip(residual, -most, most) if known and not expected.routine else residual,
-        abs(residual) if known and is_large else 0.0,
+        clip(residual, -most, most) if clips else residual,
+        abs(residual) if large else 0.0,
         deviation.noise,
         deviation.spread * deviation.noise,
         seconds,
@@ -252,34 +149,15 @@ def _learn(
     )
     if reading.scored:
         surprise.learn(head, reading)
-    if head.level.count > width + 3:  # before that, the fit is exact or arbitrary
+    if head.level.count > len(stream.columns) + 2:  # before that, the fit is exact or arbitrary
         normal.learn_profiles(stream, expected, lesson)
-        if head.departure.samples <= LEARNED_OF_DEPARTURE:
-            _learn_spreads(stream, deviation, step / deviation.unit)
+        if not head.departure.unusual or head.departure.samples <= LEARNED_OF_DEPARTURE:
+            deviations.learn(stream, deviation, expected.routine > 0)
     if not lesson.doubted:
         normal.learn_level(stream, expected, lesson, reading.time != NO_TIME, h)
         if head.spread.count and residual:
-            error = abs(residual) * deviation.noise / deviation.plain_unit + 0.1 * lesson.spread
+            error = (abs(deviation.plain) + 0.1 * deviation.spread) * deviation.noise
             growth.observe(head.growth, deviation.level, error + head.resolution)
-
-
-@compiled
-def _learn_spreads(stream: Stream, deviation: Deviation, step: float) -> None:
-    head, value = stream.head, deviation.value
-    if head.spread.count >= UNCLIPPED:
-        spreads = MOST_IN_SPREAD_DEPARTED if head.departure.samples else MOST_IN_SPREAD
-        most = max(spreads * deviation.spread * deviation.heaviness, step)
-        value = clip(value, -most, most)
-    spread.observe(head.spread, value, HASTE)
-    most = max(MOST_IN_MEANS * deviation.spread, LEAST_STEPS / spread.STEP_SHARE * step, TINY)
-    width = len(stream.columns) - 1
-    means.learn(head.means, stream.means, clip(value, -most, most), width, normal.has_pattern(head))
-
-
-@compiled
-def _forget_spreads(stream: Stream) -> None:
-    stream.head.spread.count = 0.0
-    means.forget(stream.head.means, stream.means)
 
 
 @compiled

@@ -20,16 +20,21 @@ RATES = 1.0, 1 / 4, 1 / 16, 1 / 64
 _SIDES = NUMBER, 2
 _SPREAD = record("count", square=_SIDES, size=_SIDES, share=_SIDES)
 _PROFILE = record("slot count miss doubted peak stale abrupt repeats_before visits agreement power")
+_EXTREMES = record("count value low high settled_low settled_high")
 HEAD = record(
-    "samples timed time elapsed target resolution normal calm_run",
-    level=record("origin mean count history low high"),
+    "samples timed time elapsed target residual resolution normal power ordinary_run",
+    level=record("origin mean count history"),
     growth=record("count size level error variance covariance"),
     spread=_SPREAD,
     errors=_SPREAD,
     surprise=record("recent"),
-    means=record("count spread"),
+    means=record("count spread independent"),
+    spikes=record("repeats size run peak calm"),
+    value_extremes=_EXTREMES,
+    level_extremes=_EXTREMES,
     departure=record(
-        "samples seconds calm base leap size offset peak grew_at began_at since before"
+        "samples seconds unbroken calm unusual shifted base leap landed"
+        " size offset peak grew_at began_at since before"
     ),
     cycle=record("count last ripple jump onset period streak locked"),
     day_profile=_PROFILE,

@@ -12,6 +12,7 @@ from vffm_model.numerics.records import TINY
 
 GAUSSIAN_RATIO = 1.25
 STEP_SHARE = 0.3  # of a quantised target's smallest step: errors this small are always ordinary
+LEAST_SCALE = 0.45  # of the same step, so that a move of up to three is never unusual
 MEMORY = 3000.0  # samples
 
 
@@ -30,12 +31,17 @@ def usual(spread: Record, error: float, pooling: float, resolution: float) -> tu
 
 
 @compiled
-def observe(spread: Record, error: float, haste: float) -> None:
+def rate(spread: Record, haste: float) -> float:
     """Early errors fade as the count to the power `haste`, since they came before the patterns."""
+    return float(max(haste / (spread.count + haste - 1), 1 / MEMORY))
+
+
+@compiled
+def observe(spread: Record, error: float, haste: float) -> None:
     spread.count += 1
-    rate = max(haste / (spread.count + haste - 1), 1 / MEMORY)
+    share = rate(spread, haste)
     for side in range(2):
         here = 1.0 if side == int(error < 0) else 0.0
-        spread.square[side] = average(spread.square[side], here * error**2, rate)
-        spread.size[side] = average(spread.size[side], here * abs(error), rate)
-        spread.share[side] = average(spread.share[side], here, rate)
+        spread.square[side] = average(spread.square[side], here * error**2, share)
+        spread.size[side] = average(spread.size[side], here * abs(error), share)
+        spread.share[side] = average(spread.share[side], here, share)

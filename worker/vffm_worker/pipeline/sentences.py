@@ -30,7 +30,7 @@ def summarise(alert: Alert, event: Event, *, has_features: bool) -> str:
         trend = "growing since" if event.growing else "since"
         since = f", {trend} {_date(alert.started_at)}" if alert.started_at else ""
         side = "above" if event.offset > 0 else "below"
-        return f"{name} runs {_short(abs(event.offset))} {side} {normal}{since}: {_reading(alert)}."
+        return f"{name} runs about {_short(abs(event.offset))} {side} {normal}{since}: {_reading(alert)}."
     if alert.kind == "change":
         away = f"has stayed {alert.direction} {normal} for {length}"
         return f"{name} {away}: {_reading(alert)}{_blame(alert)}."
