@@ -12,7 +12,8 @@ from vffm_model.reference.normal import DAY, WEEK
 
 LARGE_SURPRISE = 1.15
 FAR = 2.5  # spreads: a short jump within the stream's ordinary range wakes nobody
-LARGE_SINGLE = 1.15
+SECOND_FAR = 2.5  # spreads, at which a second sample confirms the first
+VERY_FAR = 7.0  # spreads
 # Heavy tails bring lone extremes by chance, so one needs more: a factor, and a power of heaviness.
 LONE, LONE_POWER = 1.1, 1.5
 LONE_RECORD, LONE_RECORD_POWER = 2.0, 3.0
@@ -47,11 +48,11 @@ def of_outlier(
 
     The episode's `gravity` carries a run's worst sample to the next, and `surprise` is its largest.
     """
-    gravity = comparison.surprise / LARGE_SURPRISE * min(comparison.far / FAR, 1.0)
+    gravity = min(comparison.surprise / LARGE_SURPRISE, comparison.far / FAR)
     if comparison.abrupt and not nested:
-        gravity = max(gravity, comparison.single / LARGE_SINGLE)
+        gravity = max(gravity, comparison.far / VERY_FAR)
     follows = episode.samples > 0 and not episode.calm and episode.side * comparison.deviation > 0
-    second = follows and comparison.far > FAR
+    second = follows and comparison.far > SECOND_FAR
     episode.gravity = min(max(gravity, episode.gravity if second else 0.0), MOST)
     episode.surprise = min(max(episode.surprise, comparison.surprise / CONFIRMED_SURPRISE), MOST)
 

@@ -27,7 +27,7 @@ SUSPECT = 0.75  # of the bar: learning stops early, or a slow fault would teach 
 LEAP_SAMPLES = 10.0  # in which a jump may still build up
 LEAST_LANDED, LANDED = 0.8, 1.7  # spreads from normal
 LEAP_SHARE = 0.35
-LARGEST_LEAP = 10.0  # spreads
+LEAST_LEAP, LARGEST_LEAP = 1.0, 10.0  # spreads
 TOUCH = 3.0  # spreads
 CALM_SHARE, LEAST_CALM, MOST_CALM = 0.16, 5.0, 20.0
 SIZE_RATE, OFFSET_RATE = 1 / 64, 1 / 16
@@ -128,7 +128,7 @@ def is_doubted(departure: Record) -> bool:
 @compiled
 def _note_leap(departure: Record, deviation: Deviation) -> None:
     leap, spread = deviation.value - departure.base, deviation.trusted
-    if departure.samples < LEAP_SAMPLES and abs(leap) > abs(departure.leap):
+    if departure.samples < LEAP_SAMPLES and abs(leap) > max(abs(departure.leap), LEAST_LEAP * spread):
         departure.leap = leap
         departure.landed = clip(abs(deviation.value) / 2, LEAST_LANDED * spread, LANDED * spread)
 

@@ -20,6 +20,7 @@ from vffm_model.reference.sections import RATES
 UNUSUAL = 5.6  # widened spreads of a mean
 FAST_HANDICAP = 0.85  # the fastest mean has the most chances to stray
 LEAST_SHIFT = 1.2  # spreads of one sample: a smaller shift is of no interest, however sure
+LEAST_SHARE = 0.12  # of the smallest sum that counts, below which no mean does
 HOLD = 3.5  # spreads, within which a mean is back at normal
 HOLD_MOST = 3.0  # spreads of one sample
 HOLD_SHARE = 0.36  # of a departure's size: a large one is over sooner than its means forget it
@@ -72,7 +73,7 @@ def score(state: Record, means: Array, least: float, widening: float, peak: floa
     for k in range(1, len(RATES)):
         mean = means[k]
         size, side = abs(mean.value), int(mean.value < 0)
-        if mean.lag and size > least * RATES[k]:
+        if mean.lag and size > least * max(RATES[k], LEAST_SHARE):
             bar = max(widening * mean.bar[side], LEAST_SHIFT * state.spread)
             sustained = max(sustained, size / bar * (FAST_HANDICAP if k == 1 else 1.0))
             held |= size > max(HOLD * mean.spread[side], near)

@@ -19,6 +19,7 @@ from vffm_model.reference.deviation import KNOWN_AFTER, Deviation
 from vffm_model.reference.normal import Lesson, Normal
 from vffm_model.reference.stream import Stream
 
+WARMING_LIMITS = 3.0
 ORDINARY = 2.5  # spreads
 GAP_INTERVALS = 10.0
 FARTHEST = 1e6  # spreads; also stands for a constant that has moved
@@ -34,8 +35,10 @@ def step_sample(
 ) -> None:  # fmt: skip
     """Fill `result`. A sample with no target changes nothing but the latest normal."""
     head = stream.head
-    # Until the learner is ready nothing is judged, so its gate stands in to keep spikes out.
-    target = reading.target if reading.scored else reading.clean
+    target = reading.target
+    if not reading.scored:  # nothing is judged yet, so the learner's gate keeps absurd values out
+        reach = WARMING_LIMITS * reading.limit
+        target = clip(target, reading.clean - reach, reading.clean + reach)
     if reading.learned:
         _prepare(stream, reading, seen, target, scratch[0], result)
     fit = regression.fit(stream.columns, stream.factor, seen, head.level.count, scratch)
@@ -99,6 +102,7 @@ def _compare(
     stream: Stream, reading: Record, expected: Normal, deviation: Deviation, result: Record
 ) -> None:
     head, earlier, usual = stream.head, stream.means[1].value, deviation.trusted
+    level = head.departure.offset if head.departure.samples else earlier
     if not reading.repeats:
         ordinary = abs(deviation.value) < ORDINARY * deviation.spread
         head.ordinary_run = ordinary and not head.departure.shifted
@@ -112,7 +116,7 @@ def _compare(
         departure.follow(stream, deviation, earlier, held, result)
         result.deviation = clip(deviation.value / usual, -FARTHEST, FARTHEST)
         result.recent = clip(stream.means[1].value / usual, -FARTHEST, FARTHEST)
-        result.earlier = clip(earlier / usual, -FARTHEST, FARTHEST)
+        result.earlier = clip(level / usual, -FARTHEST, FARTHEST)
         result.far = abs(deviation.value) / (deviation.spread * deviation.heaviness)
     result.history, result.has_features = head.level.history, len(stream.columns) > 1
     result.offset = head.departure.offset * deviation.unit

@@ -12,6 +12,7 @@ from vffm_model.numerics.compiler import Record, clip, compiled
 from vffm_model.numerics.records import NO_TIME, TINY
 from vffm_model.reference import deviation as deviations
 from vffm_model.reference import extremes, means, normal, spikes, spread, surprise
+from vffm_model.reference.departure import LEAP_SAMPLES
 from vffm_model.reference.deviation import Deviation
 from vffm_model.reference.normal import Normal
 from vffm_model.reference.profile import ROUTINE_REACH
@@ -106,9 +107,10 @@ def _score_records(
     explained = explained and not levels.settled_low < expected.value < levels.settled_high
     value = extremes.follow(values, target, 1.0, expected.value, LEAST_RANGE * tail)
     level = extremes.follow(levels, target, LEVEL_RATE, expected.value, LEAST_RANGE * tail)
-    if abs(deviation.residual) > deviation.least:
+    settled = head.departure.samples > LEAP_SAMPLES
+    if abs(deviation.residual) > 2 * deviation.least and not explained:
         result.new_value = abs(value) / (VALUE_MARGIN * (1 + VALUE_YOUNG / values.count))
-        result.surprise *= RECORD_BOOST if result.new_value > 1 else 1.0
+        result.surprise *= RECORD_BOOST if result.new_value > 1 and not settled else 1.0
     side = math.copysign(1.0, level)
     away = min(side * deviation.value, side * stream.means[1].value)
     counts = away * deviation.unit > deviation.least and not (routine or explained)
