@@ -41,8 +41,6 @@ class Event(NamedTuple):
     """Unix seconds at which the episode began, or NaN if that sample had no time."""
     samples: int
     """The episode's length so far."""
-    seconds: float
-    """The same in time, counted from its first finding; a second a sample without timestamps."""
     direction: Literal["above", "below"]
     """The side of normal on which the target lay."""
     distance: float

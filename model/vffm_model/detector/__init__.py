@@ -111,7 +111,7 @@ class Detector:
 
 def _event(
     row: float, kind: float, was: float, state: float, severity: float,
-    started_at: float, samples: float, seconds: float, side: float, distance: float,
+    started_at: float, samples: float, side: float, distance: float,
 ) -> Event:  # fmt: skip
     return Event(
         row=int(row),
@@ -122,7 +122,6 @@ def _event(
         severity="critical" if severity == CRITICAL else "warning",
         started_at=np.nan if started_at == NO_TIME else started_at,
         samples=int(samples),
-        seconds=seconds,
         direction="above" if side > 0 else "below",
         distance=distance,
     )

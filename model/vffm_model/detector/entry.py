@@ -8,7 +8,7 @@ from vffm_model.state.memory import section
 from vffm_model.state.store import Memory
 
 
-@entry_point("detector", "reference")
+@entry_point("detector", "reference", nogil=True)
 def judge_batch(
     memory: Memory, batch: Batch, rules: Array, multiple: float, spare: Array,
     readings: Array, comparisons: Array, events: Array,

@@ -53,4 +53,4 @@ def end(episodes: Array, kind: int, how: float, events: Array, count: int) -> in
 def _write(event: Record, episode: Record, kind: int, was: int, state: float) -> None:
     event.kind, event.was, event.state, event.severity = kind, was, state, episode.severity
     event.started_at, event.samples = episode.started_at, episode.samples
-    event.seconds, event.side, event.distance = episode.seconds, episode.side, episode.distance
+    event.side, event.distance = episode.side, episode.distance

@@ -19,4 +19,4 @@ EPISODE = record(
 """A stream has one for each kind. `episodes` and `findings` explain the fields."""
 
 RULE = record("sensitivity side min_deviation min_relative_deviation min_duration")
-EVENT = record("row kind was state severity started_at samples seconds side distance")
+EVENT = record("row kind was state severity started_at samples side distance")

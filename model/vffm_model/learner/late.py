@@ -44,7 +44,11 @@ def observe(late: Record, sample: Record, miss: float) -> None:
     late.scale = average(
         late.scale, noise.MEAN_TO_SIGMA * size, max(2 / (late.count + 2), SCALE_RATE)
     )
-    late.tail = clip(late.tail + clip(noise.QUANTILE_START / late.count, TAIL_RATE, 0.25) * (missed - 0.01), -1.0, 2.0)
+    late.tail = clip(
+        late.tail + clip(noise.QUANTILE_START / late.count, TAIL_RATE, 0.25) * (missed - 0.01),
+        -1.0,
+        2.0,
+    )
 
 
 @compiled

@@ -128,7 +128,9 @@ def is_doubted(departure: Record) -> bool:
 @compiled
 def _note_leap(departure: Record, deviation: Deviation) -> None:
     leap, spread = deviation.value - departure.base, deviation.trusted
-    if departure.samples < LEAP_SAMPLES and abs(leap) > max(abs(departure.leap), LEAST_LEAP * spread):
+    if departure.samples < LEAP_SAMPLES and abs(leap) > max(
+        abs(departure.leap), LEAST_LEAP * spread
+    ):
         departure.leap = leap
         departure.landed = clip(abs(deviation.value) / 2, LEAST_LANDED * spread, LANDED * spread)
 

@@ -11,7 +11,7 @@ from vffm_model.reference.stream import stream_at
 from vffm_model.state.store import Memory
 
 
-@entry_point("reference")
+@entry_point("reference", nogil=True)
 def compare_batch(
     memory: Memory, scratch: Array, batch: Batch, readings: Array, seen: Array,
     accept_after: Array, comparisons: Array,

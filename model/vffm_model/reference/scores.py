@@ -21,7 +21,7 @@ from vffm_model.reference.stream import Stream
 UNUSUAL_SINGLE = 14.0  # root mean squares
 YOUNG = 33.0  # samples, at which that bar is still doubled
 # The same for the means: of any stream with timestamps, and of one that follows the clock.
-YOUNG_SECONDS, YOUNG_DAYS = 100.0, 0.3
+YOUNG_SECONDS, YOUNG_DAYS = 200.0, 0.3
 UNEXPLAINED = 0.43  # of the learner's error, that must also show in the residual
 NEAR_NORMAL = 2.0  # spreads
 SPIKE_LIMITS = 2.0  # of the learner's
@@ -117,5 +117,5 @@ def _score_records(
     if counts and head.means.independent > LEVEL_INDEPENDENT:
         result.new_level = min(
             abs(level) / (LEVEL_MARGIN * (1 + LEVEL_YOUNG / levels.count)),
-            away / (LEVEL_SPREADS * deviation.trusted),
+            away / (LEVEL_SPREADS * deviation.trusted * _widening(stream, reading)),
         )

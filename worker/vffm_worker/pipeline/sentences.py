@@ -1,7 +1,8 @@
 """The one sentence that tells a person what an alert is about."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from math import floor, isfinite, log10
+from zoneinfo import ZoneInfo
 
 from vffm_model import Event
 
@@ -11,7 +12,7 @@ _UNUSUAL = 3.0
 """Robust standard deviations from which an input is worth a mention."""
 
 
-def summarise(alert: Alert, event: Event, *, has_features: bool) -> str:
+def summarise(alert: Alert, event: Event, *, has_features: bool, zone: str | None = None) -> str:
     """For an alert that has the reading of the sample at which the model gave `event`."""
     name, length = alert.stream, _length(alert, event)
     if alert.kind == "stuck":
@@ -28,7 +29,7 @@ def summarise(alert: Alert, event: Event, *, has_features: bool) -> str:
     normal = "its normal for these inputs" if has_features else "its normal"
     if alert.kind == "drift":
         trend = "growing since" if event.growing else "since"
-        since = f", {trend} {_date(alert.started_at)}" if alert.started_at else ""
+        since = f", {trend} {_date(alert.started_at, zone)}" if alert.started_at else ""
         side = "above" if event.offset > 0 else "below"
         return f"{name} runs about {_short(abs(event.offset))} {side} {normal}{since}: {_reading(alert)}."
     if alert.kind == "change":
@@ -68,13 +69,16 @@ def _blame(alert: Alert) -> str:
 
 
 def _length(alert: Alert, event: Event) -> str:
-    timed = alert.started_at is not None and event.seconds >= 1
-    return duration(event.seconds) if timed else _count(event.samples, "sample")
+    if alert.started_at and alert.timestamp:
+        lasted = datetime.fromisoformat(alert.timestamp) - datetime.fromisoformat(alert.started_at)
+        if lasted.total_seconds() >= 1:
+            return duration(lasted.total_seconds())
+    return _count(event.samples, "sample")
 
 
-def _date(timestamp: str) -> str:
-    moment = datetime.fromisoformat(timestamp)
-    return f"{moment.day} {moment:%B, %H:%M} UTC"
+def _date(timestamp: str, zone: str | None) -> str:
+    moment = datetime.fromisoformat(timestamp).astimezone(ZoneInfo(zone) if zone else UTC)
+    return f"{moment.day} {moment:%B, %H:%M %Z}"
 
 
 def _short(size: float) -> str:
