@@ -51,12 +51,23 @@ def ask(admin: AdminClient, places: Iterable[Place], edge: Edge) -> dict[Place, 
     return {(place.topic, place.partition): answer for place, answer in answers.items()}
 
 
+def offset_in(answer: Future[Any]) -> int:
+    """Raises KafkaException.
+
+    If the connection breaks during the request, librdkafka reports no error and gives a negative
+    offset. Taken for the end of the state log, that would make a partition's models seem lost.
+    """
+    if (offset := int(answer.result().offset)) < 0:
+        raise KafkaException(KafkaError(KafkaError._TRANSPORT, "the broker gave no offset"))
+    return offset
+
+
 def find(admin: AdminClient, place: Place, edge: Edge) -> int:
     """Waits a while for a new partition's, or a new leader's, answer. Raises KafkaException."""
     give_up_at = monotonic() + TIMEOUT
     while True:
         try:
-            return int(ask(admin, [place], edge)[place].result().offset)
+            return offset_in(ask(admin, [place], edge)[place])
         except KafkaException as error:
             failure = error
         if not find_leaders(admin, [place[0]], cause(failure)) or monotonic() > give_up_at:

@@ -138,4 +138,4 @@ class _GroupOffsets:
 
 
 def _offsets(answers: dict[Place, Future[Any]]) -> Offsets:
-    return {place: int(answer.result().offset) for place, answer in answers.items()}
+    return {place: offsets.offset_in(answer) for place, answer in answers.items()}
