@@ -5,6 +5,7 @@ Parts with different seeds are independent, so their totals add up.
 
 import argparse
 import json
+import re
 import sys
 import tempfile
 import time
@@ -28,7 +29,7 @@ from tests.broker.network import free_ports
 from tests.integration.cluster import Application, wait_for
 from tests.integration.fleet import PUMPS, SETTINGS, Fleet
 
-_PARTITIONS, _WORKERS, _STEPS_A_SECOND = 4, 2, 10
+_PARTITIONS, _WORKERS, _STEPS_A_SECOND = 4, 2, 6
 _QUICK = {
     "commit_interval": 0.25,
     "kafka__session_timeout_ms": 2000,
@@ -88,6 +89,12 @@ class Subject:
         wait_for(given, f"the workers to {command}", PATIENCE)
 
 
+def errors_in(logs):
+    """A worker that takes its state for lost is a failure, even if its work was then discarded."""
+    text = "".join(path.read_text() for path in logs.glob("*.log"))
+    return Counter(re.findall(r'"level":"error","event":"(?!librdkafka)(\w+)"', text))
+
+
 def soak(nodes, logs, options):
     address, tally = ",".join(node.address for node in nodes), Tally(options.faults)
 
@@ -126,6 +133,7 @@ def soak(nodes, logs, options):
             "kinds": dict(sorted(tally.faults.items())),
             "commands": sum((each.commands for each in subjects), Counter()),
             "dead letters": sum(len(each.app.records("dead-letters")) for each in subjects),
+            "errors logged": errors_in(logs),
             **totals,
         }
 
@@ -146,4 +154,4 @@ if __name__ == "__main__":
     wrong = (
         result[r][w] for r in ("predictions", "alerts") for w in ("lost", "repeated", "different")
     )
-    sys.exit(1 if result["dead letters"] or any(wrong) else 0)
+    sys.exit(1 if result["dead letters"] or result["errors logged"] or any(wrong) else 0)
