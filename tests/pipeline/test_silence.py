@@ -1,4 +1,3 @@
-from itertools import product
 from math import inf, nan
 
 import pytest
@@ -7,7 +6,9 @@ from vffm_model import AlertRule
 from vffm_worker.formats.records import rfc3339
 from vffm_worker.formats.samples import Sample, Samples, Treatment
 from vffm_worker.pipeline import Outcome, Partition, Policy, Selector
+from vffm_worker.pipeline.commands import Reset
 
+from tests.pipeline.machines import machines, policy
 from tests.pipeline.stored_partition import StoredPartition
 from tests.telemetry import published
 
@@ -118,10 +119,8 @@ def taking_turns(*streams):
     return samples
 
 
-@pytest.mark.parametrize(
-    ("wrong", "step"),
-    [*product([-25 * YEAR, 74 * YEAR], [0, 10, 100, 199]), *product([-DAY, HOUR], [10, 100, 199])],
-)
+@pytest.mark.parametrize("wrong", [-25 * YEAR, 74 * YEAR, -DAY, HOUR])
+@pytest.mark.parametrize("step", [0, 10, 100, 199])
 def test_wrong_times_in_a_file_neither_raise_a_silence_nor_hide_one(wrong, step):
     streams = [regular(name, count=n) for name, n in (("a", 300), ("b", 300), ("stops", 200))]
     samples = taking_turns(*streams)
@@ -134,11 +133,74 @@ def test_wrong_times_in_a_file_neither_raise_a_silence_nor_hide_one(wrong, step)
     assert in_a_file(samples, size=50) == [alert]
 
 
+@pytest.mark.parametrize("wrong", [74 * YEAR, DAY, -25 * YEAR])
+@pytest.mark.parametrize("steps", [range(2), range(10, 13), range(100, 102), range(100, 105)])
+def test_several_wrong_times_in_a_row_do_not_move_a_files_clock(wrong, steps):
+    streams = regular("a"), regular("stops", count=200)
+    samples = taking_turns(*streams)
+    for step in steps:
+        streams[0][step].time += wrong * 10**6
+    (alert,) = in_a_file(samples)
+    assert (alert["stream"], alert["started_at"]) == ("stops", rfc3339((START + 1990) * 10**6))
+    assert in_a_file(samples, size=7) == [alert]
+    assert in_a_file(streams[0]) == []
+
+
+@pytest.mark.parametrize("wrong", [-25 * YEAR, 74 * YEAR])
+def test_a_wrong_last_time_neither_hides_a_silence_nor_dates_it(wrong):
+    stored, now = StoredPartition(), START + 3000
+    samples = taking_turns(regular("a", interval=10), regular("stops"))
+    samples[-1].time += wrong * 10**6
+    stored.process(samples, now=now)
+    stored.listen(HOUR, now=now + HOUR)
+    assert stored.obey(Reset(Selector(), silent_for=DAY), now=now + HOUR) == 0
+    assert stored.story("stream", "state")[1:] == [("stops", "firing")]
+    assert stored.alerts[1]["started_at"] == rfc3339(now * 10**6)
+
+
+def test_a_live_stream_whose_clock_is_behind_is_not_reset_as_silent():
+    stored, now = StoredPartition(), START + YEAR
+    stored.process(regular("slow clock", count=1), now=now)
+    stored.listen(10, now=now + 10)
+    stored.process(regular("slow clock", start=1, count=1), now=now + 10)
+    assert stored.obey(Reset(Selector(), silent_for=DAY), now=now + 20) == 0
+
+
+def test_a_silence_is_the_same_after_a_restart():
+    def alerts(restart):
+        stored = StoredPartition(policy("*"))
+        for sample in machines(60, ("b", "a")):
+            sample.features |= {"air": 1.0} if sample.offset > 9 else {}
+            stored.process([sample])
+        stored.snapshot_everything()
+        if restart:
+            stored.restart()
+        stored.listen(HOUR)
+        return stored.alerts
+
+    assert len(alerts(restart=False)) == 8
+    assert alerts(restart=True) == alerts(restart=False)
+
+
 def test_a_gap_in_a_whole_file_is_a_silence_that_is_recovered_from():
     streams = [regular(name) + regular(name, start=20_000) for name in "ab"]
     alerts = in_a_file(taking_turns(*streams))
     assert [each["resolution"] for each in alerts] == [None, None, "recovered", "recovered"]
     assert all("for 2 days" in each["summary"] for each in alerts[:2])
+    assert {each["timestamp"] for each in alerts[:2]} == {rfc3339(streams[0][300].time)}
+
+
+@pytest.mark.parametrize(("others", "hours"), [(True, 48), (False, 48), (False, 51)])
+def test_in_a_file_a_stop_is_silent_only_if_it_outlasts_its_windows(others, hours):
+    saturday = (START // (7 * DAY) * 7 + 2) * DAY
+    first = (saturday - START) // 600
+    weekend = {"streams": "press", "days": "sat,sun", "start": "00:00", "end": "00:00"}
+    press = regular("press", first - 99, 100, 600) + regular(
+        "press", first + 6 * hours, 356 - 6 * hours, 600
+    )
+    other = regular("other", first - 99, 455, 600) * others
+    alerts = in_a_file(taking_turns(press, other), policy(mutes=[weekend]))
+    assert [each["resolution"] for each in alerts] == [None, "recovered"] * (hours > 48)
 
 
 @pytest.mark.filterwarnings("error")

@@ -7,7 +7,6 @@ import msgspec
 import numpy as np
 from vffm_model import NewerFormatError, SnapshotError
 
-from vffm_worker.pipeline.arrays import in_seconds
 from vffm_worker.pipeline.mutes import Mutings, as_of, with_mute, with_unmute
 from vffm_worker.pipeline.outcome import Outcome
 from vffm_worker.pipeline.partition import Partition
@@ -34,8 +33,7 @@ class Reset(msgspec.Struct, array_like=True, tag="reset"):
         slots = streams.select(self.selector)
         if self.silent_for is None:
             return slots
-        recency = streams.recency[slots]
-        ages = now - np.fmin(in_seconds(recency["time"]), recency["processed_at"])
+        ages = now - streams.hearing.heard_at(np.array(slots, np.int64))
         return [slot for slot, age in zip(slots, ages, strict=True) if age >= self.silent_for]
 
     def apply(self, partition: Partition, outcome: Outcome, now: float) -> int:

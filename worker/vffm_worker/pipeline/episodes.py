@@ -88,10 +88,9 @@ class Episodes:
 
     def fall_silent(self, slot: int, last: Moment, now: Moment, seconds: float) -> None:
         name, length = self._streams.at[slot].name, sentences.duration(seconds)
-        started_at = last.time if last.time <= now.time else now.time - round(seconds * 1e6)
-        alert = self._opening(slot, "silent", "warning", last, started_at, now)
+        alert = self._opening(slot, "silent", "warning", last, last.time, now)
         alert.summary = f"{name} reports regularly, but has sent nothing for {length}."
-        self._fire(slot, alert, started_at)
+        self._fire(slot, alert, last.time)
 
     def retire(self, slot: int, now: Moment, why: str) -> None:
         """Withdraw a stream's episodes, and stop missing it. Its model stays for its return."""
@@ -170,7 +169,7 @@ class Episodes:
         else:
             return
         _add_reading(alert, predicted, event.row)
-        _add_event(alert, event, self._streams.at[slot].features)
+        _add_event(alert, event, self._streams.at[slot].features, self._streams.policy.timezone)
         if firing:
             self._fire(slot, alert, started_at, episode)
         else:
@@ -309,7 +308,7 @@ def _add_reading(alert: Alert, predicted: Predicted, row: int) -> None:
     alert.score = _known(steps.score[row])
 
 
-def _add_event(alert: Alert, event: Event, features: list[str]) -> None:
+def _add_event(alert: Alert, event: Event, features: list[str], zone: str | None) -> None:
     alert.state, alert.resolution = event.state, event.resolution
     alert.distance = _known(event.distance)
     if event.state == "firing" and event.kind != "stuck":
@@ -318,7 +317,7 @@ def _add_event(alert: Alert, event: Event, features: list[str]) -> None:
         Cause(features[feature], _known(value), _known(unusual), _known(effect))
         for feature, value, unusual, effect in event.causes
     ]
-    alert.summary = sentences.summarise(alert, event, has_features=bool(features))
+    alert.summary = sentences.summarise(alert, event, has_features=bool(features), zone=zone)
 
 
 def _known(value: float) -> float | None:

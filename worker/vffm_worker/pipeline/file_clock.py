@@ -1,10 +1,13 @@
 """Silence in a file, where the clock is the newest time that can be believed.
 
-A time that leaps ahead of its stream's last, by more than would make the stream silent, counts only
-once the stream's next sample bears it out. So one wrong time never moves the clock.
+A time *leaps* if it is further from its stream's last than a silence of that stream would be. It
+may be wrong, so the stream moves the clock no further until `DOUBTED` samples have followed on from
+it, or until it is back where it was. Nor does a stream whose rhythm is not yet known.
 """
 
-from math import inf
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import inf, nan
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +17,8 @@ from vffm_worker.pipeline.arrays import in_seconds, next_of_same, previous, with
 from vffm_worker.pipeline.mutes import Mutes
 from vffm_worker.pipeline.outcome import Moment, Predicted
 from vffm_worker.pipeline.silence import Hearing
+
+DOUBTED = 5
 
 
 class Lapse(NamedTuple):
@@ -27,7 +32,25 @@ class Lapse(NamedTuple):
     now: int
 
 
-_DEADLINES = np.dtype([("silent", float), ("ended", float), ("heard", float)])
+@dataclass(slots=True)
+class _Leap:
+    before: float
+    """The stream's last time that was believed."""
+    patience: float
+    """As it was then, since the leap may have made the model more patient."""
+    after: float
+    samples: int = 0
+    """How many have been doubted since the time `after` the leap."""
+
+
+_DEADLINES = np.dtype(
+    [
+        ("silent", float),
+        ("ended", float),
+        ("heard", float),  # its last time that was believed
+        ("back", float),  # the time that it has leapt forward to, while that is in doubt
+    ]
+)
 
 
 class FileClock:
@@ -37,9 +60,11 @@ class FileClock:
         self._hearing, self._mutes = hearing, mutes
         self._now = -inf
         self._deadlines = np.zeros(0, _DEADLINES)
+        self._leaps: dict[int, _Leap] = {}
 
     def forget(self, slot: int) -> None:
         self._deadlines[slot : slot + 1] = inf
+        self._leaps.pop(slot, None)
 
     def lapses(self, predicted: Predicted, withdraw_after: float) -> list[Lapse]:
         """What a run reveals. Call it before the run is heard."""
@@ -48,26 +73,54 @@ class FileClock:
         times, following = in_seconds(predicted.samples.times), next_of_same(slots)
         patience = np.maximum(predicted.steps.patience, hearing.timers["least"][slots])
         before = previous(times, following, in_seconds(hearing.recency["time"][slots]))
-        leap = previous(patience, following, hearing.patience(slots))
-        follows = np.isfinite(leap) & (times - before <= leap)
-        believed = np.where(follows, times, np.minimum(times, before))
+        reach = previous(patience, following, hearing.patience(slots))
+        believed = np.where(np.isfinite(reach), times, nan)
+        leapt_to = np.full(len(slots), nan)
+        for row, leap in self._doubted(slots, times, before, reach):
+            believed[row], patience[row], leapt_to[row] = nan, leap.patience, leap.after
         clock = np.maximum.accumulate(np.fmax(believed, self._now))
         self._now = clock[-1]
 
-        # The gap before a time that is not yet borne out has not made the stream more patient.
-        patience = np.where(times - clock > leap, leap, patience)
         heard = np.where(np.abs(times - clock) <= patience, times, clock)
         running = np.where(np.isfinite(clock), clock, inf)
         silent = self._mutes.postponed(slots, running + patience)
+        # A stream that was back within a window's end is in time, though the clock has yet to move.
+        in_time = (silent > running + patience) & (leapt_to <= silent + patience)
+        silent[in_time] = np.maximum(silent, times + patience)[in_time]
         allowed = np.maximum(withdraw_after, 2 * patience)
         ended = np.maximum(np.fmax(running, times) + allowed, silent + patience)
-        lapses = []
+        back = np.where(leapt_to > clock, leapt_to, inf)
+
+        held, lapses = self._deadlines, []
         for name, due in (("silent", silent), ("ended", ended)):
-            for row, slot, last_row in self._passed(name, due, slots, following, clock):
-                last = self._last(predicted, last_row, slot, heard)
-                lapses.append(Lapse(row, name == "ended", last, slot, round(clock[row] * 1e6)))
-        self._deadlines["heard"][slots] = heard
+            for row, slot, own in self._passed(name, due, slots, following, clock):
+                if own < 0:
+                    last, since, until = hearing.last_heard(slot), *held[["heard", "back"]][slot]
+                else:
+                    last, since, until = Moment.of(predicted.samples, own), heard[own], back[own]
+                now = min(clock[row], until) if name == "silent" else clock[row]
+                last = last._replace(time=round(since * 1e6))
+                lapses.append(Lapse(row, name == "ended", last, slot, round(now * 1e6)))
+        held["heard"][slots], held["back"][slots] = heard, back
         return sorted(lapses)
+
+    def _doubted(
+        self, slots: Ints, times: Floats, before: Floats, reach: Floats
+    ) -> Iterator[tuple[int, _Leap]]:
+        """The rows whose times are not believed yet, each with the leap that it follows."""
+        leaps = np.abs(times - before) > reach
+        if not (self._leaps or leaps.any()):
+            return
+        for row in np.flatnonzero(np.isin(slots, [*self._leaps, *slots[leaps]])).tolist():
+            slot, time = slots.item(row), times.item(row)
+            leap = self._leaps.pop(slot, None)
+            if leaps[row]:
+                first = leap or _Leap(before.item(row), reach.item(row), time)
+                leap = _Leap(first.before, first.patience, time)
+            if leap and leap.samples < DOUBTED and not abs(time - leap.before) <= leap.patience:
+                leap.samples += 1
+                self._leaps[slot] = leap
+                yield row, leap
 
     def _passed(
         self, name: str, due: Floats, slots: Ints, following: Ints, clock: Floats
@@ -87,11 +140,3 @@ class FileClock:
         held[every_slot[passed & (next_row == count)]] = inf
         columns = revealed[passed].tolist(), every_slot[passed].tolist(), last_row[passed].tolist()
         return list(zip(*columns, strict=True))
-
-    def _last(self, predicted: Predicted, row: int, slot: int, heard: Floats) -> Moment:
-        """A stream's last sample, at a time that can be believed."""
-        if row < 0:
-            last, seconds = self._hearing.last_heard(slot), self._deadlines["heard"][slot]
-        else:
-            last, seconds = Moment.of(predicted.samples, row), heard[row]
-        return last._replace(time=round(seconds * 1e6))

@@ -133,9 +133,14 @@ class Mutes:
         return muted
 
     def postponed(self, slots: Ints, seconds: Floats) -> Floats:
-        """Each time, or if that is in a window, the window's end."""
-        for _ in self.windows:
-            seconds = seconds + self._remaining(slots, seconds)
+        """Each time, or if that is in a window, the first later one that is in none."""
+        seconds, rows = seconds.copy(), np.arange(len(slots))
+        # A window comes at most seven times a week, and each may lead into another.
+        for _ in range(8 * len(self.windows)):
+            remaining = self._remaining(slots[rows], seconds[rows])
+            seconds[rows] += remaining
+            if not len(rows := rows[remaining > 0]):
+                break
         return seconds
 
     def _remaining(self, slots: Ints, seconds: Floats) -> Floats:

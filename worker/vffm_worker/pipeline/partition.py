@@ -50,7 +50,6 @@ class Partition:
         self.streams = streams = Streams(policy, trials)
         self.capacity = Capacity()
         self._file_clock = FileClock(streams.hearing, streams.mutes) if file_clock else None
-        self._latest: Moment | None = None
 
     def process(self, samples: Samples, outcome: Outcome, now: float = 0.0) -> None:
         """Predict, learn and alert. `now` is the wall clock, which no model sees."""
@@ -64,12 +63,13 @@ class Partition:
         self._end_mutes(outcome, now)
         streams.hearing.wait(seconds)
         slots = np.flatnonzero(streams.facts["occupied"])
-        for slot in _some(slots[~(streams.facts["wanted"] | streams.facts["retired"])[slots]]):
+        unwanted = ~(streams.facts["wanted"] | streams.facts["retired"])[slots]
+        for slot in self._some(slots[unwanted]):
             episodes.retire(slot, self._moment(slot, now), "is no longer a target")
         self._report_silence(slots, episodes, now)
         self._withdraw_from_ended(episodes, now)
         if isfinite(expire_after):
-            for slot in _some(slots[streams.hearing.expired(slots, expire_after, now)]):
+            for slot in self._some(slots[streams.hearing.expired(slots, expire_after, now)]):
                 self.drop(slot, "expired", outcome, now)
 
     def open_alerts(self) -> list[Alert]:
@@ -199,7 +199,6 @@ class Partition:
                 lapses = clock.lapses(predicted, after) if clock else []
                 episodes.follow(predicted, muted, lapses, inputs.markers)
             streams.hearing.hear(predicted, now)
-            self._latest = Moment.of(inputs.samples, len(inputs.slots) - 1)
         elif episodes:
             for marker in inputs.markers:
                 episodes.mark_stale(marker)
@@ -216,19 +215,19 @@ class Partition:
         muted = streams.mutes.at(overdue, now)
         hearing.excuse(overdue[muted], now)
         history = hearing.died_in_history(overdue, slots, streams.policy.withdraw_after, now)
-        for slot in _some(overdue[history]):
+        for slot in self._some(overdue[history]):
             episodes.retire(slot, self._moment(slot, now), ENDED)
-        for slot in _some(overdue[~muted & ~history]):
-            last, quiet = hearing.last_heard(slot), hearing.timers["quiet"].item(slot)
+        for slot in self._some(overdue[~muted & ~history]):
+            last, quiet = hearing.last_believed(slot, now), hearing.timers["quiet"].item(slot)
             episodes.fall_silent(slot, last, self._moment(slot, now), quiet)
 
     def _withdraw_from_ended(self, episodes: Episodes, now: float) -> None:
         streams, after = self.streams, self.streams.policy.withdraw_after
         slots = np.flatnonzero(streams.facts["open"])
         retired = streams.facts["retired"][slots] & streams.hearing.stopped(slots)
-        for slot in _some(slots[retired]):
+        for slot in self._some(slots[retired]):
             episodes.retire(slot, self._moment(slot, now), ENDED)
-        for slot in _some(slots[~retired & streams.hearing.ended(slots, after, now)]):
+        for slot in self._some(slots[~retired & streams.hearing.ended(slots, after, now)]):
             episodes.give_up(slot, self._moment(slot, now), after)
 
     def _end_mutes(self, outcome: Outcome, now: float) -> None:
@@ -237,10 +236,9 @@ class Partition:
 
     def _moment(self, slot: int, now: float) -> Moment:
         """For a decision that no sample caused: the newest sample, at the wall clock's time."""
-        last = self._latest or self.streams.hearing.last_heard(slot)
+        last = self.streams.hearing.latest or self.streams.hearing.last_heard(slot)
         return last._replace(time=int(now * 1e6))
 
-
-def _some(slots: Ints) -> list[int]:
-    some: list[int] = slots[:_MOST_AT_ONCE].tolist()
-    return some
+    def _some(self, slots: Ints) -> list[int]:
+        """In the order of their names, which a restore does not change."""
+        return sorted(slots[:_MOST_AT_ONCE].tolist(), key=lambda slot: self.streams.at[slot].name)

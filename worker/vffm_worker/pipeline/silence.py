@@ -15,7 +15,7 @@ from vffm_worker.pipeline.outcome import Moment, Predicted
 from vffm_worker.pipeline.state import Recency
 
 _HOUR = 3600.0
-_LONGEST_HABIT = 7 * 24 * _HOUR
+_LONGEST_LIFE = 7 * 24 * _HOUR
 _LISTEN_FIRST = 600.0
 """Seconds of listening before giving a stream up, so that the worker's downtime ends nothing."""
 
@@ -38,6 +38,11 @@ class Hearing:
     def __init__(self) -> None:
         self.recency: Table = np.zeros(0, _RECENCY)
         self.timers: Table = np.zeros(0, _TIMERS)
+        self.latest: Moment | None = None
+        """The newest sample of any stream."""
+
+    def resume(self, latest: Moment) -> None:
+        self.latest = latest
 
     def start(self, slot: int, recency: Recency) -> None:
         self.recency = with_room(self.recency, slot, np.zeros((), _RECENCY))
@@ -50,6 +55,19 @@ class Hearing:
 
     def last_heard(self, slot: int) -> Moment:
         return Moment(*self.recency[slot].item()[: len(Moment._fields)])
+
+    def last_believed(self, slot: int, now: float) -> Moment:
+        """Its last sample. If that one's time cannot be right, the time that it came stands in."""
+        last = self.last_heard(slot)
+        if self._times(np.array([slot])).item() <= now:
+            return last
+        return last._replace(time=round((now - self.timers["quiet"].item(slot)) * 1e6))
+
+    def heard_at(self, slots: Ints) -> Floats:
+        """When each last sent a sample. For a backlog, only the sample's own time can tell."""
+        in_backlog = np.where(self.recency["live"][slots], np.nan, self._times(slots))
+        heard: Floats = np.fmin(self.recency["processed_at"][slots], in_backlog)
+        return heard
 
     def patience(self, slots: Ints) -> Floats:
         patience: Floats = np.maximum(self.recency["patience"][slots], self.timers["least"][slots])
@@ -72,6 +90,7 @@ class Hearing:
         recency["time"][slots] = samples.times
         recency["processed_at"][slots] = now
         recency["patience"][slots] = predicted.steps.patience
+        self.latest = Moment.of(samples, len(slots) - 1)
 
     def wait(self, seconds: float) -> None:
         self.timers["quiet"] += seconds
@@ -83,8 +102,8 @@ class Hearing:
         quiet = self.timers["quiet"][slots]
         # A stream that spoke only briefly after its last silence uploads in bursts.
         in_bursts = self.timers["active"][slots] - quiet < self.patience(slots)
-        excused: Flags = in_bursts & (quiet <= 2 * self.recency["pause"][slots])
-        return slots[~excused]
+        between_bursts: Flags = in_bursts & (quiet <= 2 * self.recency["pause"][slots])
+        return slots[~between_bursts]
 
     def stopped(self, slots: Ints) -> Flags:
         """For streams that are expected to stop, whether they have, even with no known rhythm."""
@@ -99,32 +118,33 @@ class Hearing:
 
     def died_in_history(self, slots: Ints, others: Ints, after: float, now: float) -> Flags:
         """Whether each came only in a backlog, which `others` carried on for `after` without it."""
-        times = in_seconds(self.recency["time"][others])
+        times = self._times(others)
         newest = times[times <= now + _HOUR].max(initial=-inf)
-        behind = newest - in_seconds(self.recency["time"][slots])
+        behind = newest - self._times(slots)
         died: Flags = (behind > self._allowance(slots, after)) & ~self.recency["live"][slots]
         return died
 
     def ended(self, slots: Ints, after: float, now: float) -> Flags:
-        """Whether each has been away for `after`, and for far longer than is its habit."""
-        allowed = self._allowance(slots, after)
-        times = in_seconds(self.recency["time"][slots])
-        in_backlog = np.where(self.recency["live"][slots], np.nan, times)
-        heard = np.fmin(self.recency["processed_at"][slots], in_backlog)
-        away = now - np.maximum(heard, self.timers["excused"][slots])
-        return self._is_away(slots, away, allowed)
+        """Whether each has been away for `after`, and for far longer than it usually pauses."""
+        away = now - np.maximum(self.heard_at(slots), self.timers["excused"][slots])
+        return self._is_away(slots, away, self._allowance(slots, after))
 
     def expired(self, slots: Ints, after: float, now: float) -> Flags:
         away = now - self.recency["processed_at"][slots]
         return self._is_away(slots, away, np.array(after))
+
+    def _times(self, slots: Ints) -> Floats:
+        """The time of each one's last sample, or NaN if that lies before its first."""
+        times = self.recency["time"][slots]
+        return np.where(times < self.recency["first_time"][slots], np.nan, in_seconds(times))
 
     def _allowance(self, slots: Ints, after: float) -> Floats:
         """A stream with no known rhythm may be away for twice as long as it has lived."""
         recency = self.recency
         lived = in_seconds(recency["time"][slots]) - in_seconds(recency["first_time"][slots])
         patience = self.patience(slots)
-        habit = np.where(np.isfinite(patience), patience, np.minimum(lived, _LONGEST_HABIT))
-        allowed: Floats = np.fmax(after, 2 * habit)
+        usual = np.where(np.isfinite(patience), patience, np.minimum(lived, _LONGEST_LIFE))
+        allowed: Floats = np.fmax(after, 2 * usual)
         return allowed
 
     def _is_away(self, slots: Ints, away: Floats, allowed: Floats) -> Flags:
