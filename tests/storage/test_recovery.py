@@ -71,7 +71,9 @@ def test_a_missing_journal_entry_is_reported_once(half_way):
     assert not stored.recovered.set_aside
 
 
-@pytest.mark.parametrize("kind", [b"head", b"policy/", b"journal/", b"stream/", b"mutes"])
+@pytest.mark.parametrize(
+    "kind", [b"head", b"policy/", b"journal/", b"stream/", b"mutes", b"unfinished"]
+)
 @pytest.mark.parametrize("version", [0, 99])
 def test_a_version_that_cannot_be_read_is_refused_and_is_no_damage(half_way, kind, version):
     key = max((key for key in half_way if key.startswith(kind)), default=kind)

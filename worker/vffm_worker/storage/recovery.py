@@ -29,11 +29,14 @@ from vffm_worker.storage.stored import (
     Record,
     StoredMutes,
     StoredStream,
+    Unfinished,
 )
 
 _REPLAY_SAMPLES = 50_000
-_REPLAY_SECONDS = 60.0
-"""Merged entries count as processed at the time of the last, so they span little of it."""
+_REPLAY_PER_ASSET = 8
+"""Entries are merged up to the larger of these, since a model is slow to fetch from memory."""
+_REPLAY_SECONDS = 600.0
+"""The longest that merged entries may span, since all count as processed with the last."""
 _CLOCK_SKEW = 600.0
 """Seconds by which an alert's record may seem older than the journal entry of its transaction."""
 T = TypeVar("T")
@@ -83,14 +86,14 @@ def recover(
     streams = partition.streams
     if mutes := reader.take(stored.MUTES, StoredMutes):
         streams.set_mutes(mutes.mutings)
-    sequences, snapshots = _load_snapshots(reader, partition)
+    sequences, keys = _load_snapshots(reader, partition)
     if head:
         needed = range(head.first_entry, head.next_entry)
     else:
         end = max([*sequences.values(), *(number + 1 for number in entries)], default=0)
         needed = range(min(entries, default=end), end)
 
-    journal = Journal(streams, needed, snapshots)
+    journal = Journal(streams, needed, keys)
     silences, following = [], None
     for step in _unseen_changes(reader, needed, sequences):
         if step.policy != following:
@@ -101,6 +104,8 @@ def recover(
         else:
             partition.replay(step.change, step.now)
             journal.note(step.change, step.entry)
+    if head and head.latest:
+        streams.hearing.resume(head.latest)
 
     settled: list[Alerted] = []
     if reader.newest == 1:
@@ -109,7 +114,7 @@ def recover(
         settled = format1.settle(partition, silences, alerts)
     streams.configure(policy)
     journal.add_to_next(reader.moves, [_renamed(each, streams.policy) for each in settled])
-    _free_keys(journal, partition, snapshots)
+    _free_keys(journal, partition, keys)
     position = head.position if head else None
     return Recovered(partition, journal, position, reader.set_aside, reader.damaged)
 
@@ -126,13 +131,14 @@ def _renamed(change: Alerted, policy: Policy) -> Alerted:
     return replace(change, stream=stream_name(change.asset, policy.former_target))
 
 
-def _free_keys(journal: Journal, partition: Partition, snapshots: dict[str, list[str]]) -> None:
+def _free_keys(journal: Journal, partition: Partition, keys: dict[str, list[bytes]]) -> None:
     """Move each snapshot that stands under a name which a renamed stream now has."""
     streams = partition.streams
-    for asset, names in snapshots.items() if streams.policy.former_target else ():
-        holders = (streams.at[streams.slot_of[name]] for name in names if name in streams.slot_of)
-        if any(stream.asset.name != asset for stream in holders):
-            journal.demand_snapshot(asset)
+    if streams.policy.former_target:
+        holders = {stored.stream_key(each.name): each.asset.name for each in streams.at.values()}
+        for asset, own in keys.items():
+            if any(holders.get(key, asset) != asset for key in own):
+                journal.demand_snapshot(asset)
 
 
 class _Reader:
@@ -180,6 +186,11 @@ class _Reader:
             self.newest = max(self.newest, stored.version_of(data, kind))
         return record
 
+    def discard(self, keys: list[bytes]) -> None:
+        for key in keys:
+            self._log.pop(key, None)
+            self.moves.append((key, None))
+
     def put_aside(self, key: bytes, data: bytes, reason: str) -> None:
         self.set_aside[key] = reason
         self.damaged.add(key)
@@ -188,16 +199,18 @@ class _Reader:
 
 def _load_snapshots(
     reader: _Reader, partition: Partition
-) -> tuple[dict[str, int], dict[str, list[str]]]:
-    """For each asset with snapshots: the first journal entry that they lack, and their names."""
+) -> tuple[dict[str, int], dict[str, list[bytes]]]:
+    """For each asset with snapshots: the first journal entry that they lack, and their keys."""
+    if unfinished := reader.take(stored.UNFINISHED, Unfinished):
+        reader.discard([*unfinished.keys, stored.UNFINISHED])
     sequences: dict[str, int] = {}
-    names: dict[str, list[str]] = {}
+    keys: dict[str, list[bytes]] = {}
     for key in reader.keys(stored.STREAM):
         if found := reader.take(key, StoredStream, lambda s: partition.streams.load(s.snapshot)):
-            stream = found.snapshot.stream
-            sequences[stream.asset.name] = found.sequence
-            names.setdefault(stream.asset.name, []).append(stream.name)
-    return sequences, names
+            asset = found.snapshot.stream.asset.name
+            sequences[asset] = found.sequence
+            keys.setdefault(asset, []).append(key)
+    return sequences, keys
 
 
 class _Step(NamedTuple):
@@ -214,6 +227,7 @@ def _unseen_changes(reader: _Reader, entries: range, sequences: dict[str, int]) 
     alerted: list[Alerted] = []
     """No sample depends on these, so they can wait for the samples that are being merged."""
     first, policy, began, now, held = entries.start, 0, 0.0, 0.0, 0
+    most = max(_REPLAY_SAMPLES, _REPLAY_PER_ASSET * len(sequences))
 
     def merged() -> Iterator[_Step]:
         nonlocal held
@@ -233,7 +247,7 @@ def _unseen_changes(reader: _Reader, entries: range, sequences: dict[str, int]) 
                 reader.put_aside(key, b"", "the record is missing")
             continue
         reader.journal_began = min(reader.journal_began, entry.now)
-        if entry.policy != policy or held >= _REPLAY_SAMPLES or entry.now - began > _REPLAY_SECONDS:
+        if entry.policy != policy or held >= most or entry.now - began > _REPLAY_SECONDS:
             yield from merged()
         policy, now = entry.policy, entry.now
         for change in entry.changes:

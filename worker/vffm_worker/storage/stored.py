@@ -4,6 +4,7 @@
     policy/<crc>     settings under which journal entries were made
     journal/<n>      the changes of one transaction, or a part of them
     stream/<name>    a snapshot, which includes every entry before its `sequence`
+    unfinished       the keys of snapshots that do not count yet: see `snapshots.py`
     mutes            operators' mutes, as they stood before the first entry of the journal
     damaged/<key>    a record that could not be read, kept as it was found
 
@@ -22,7 +23,7 @@ from vffm_model.envelope import seal, unseal
 from vffm_worker.formats.packing import PIECE_BYTES, Packed
 from vffm_worker.pipeline.late_labels import WAITING_BYTES
 from vffm_worker.pipeline.mutes import Mutings
-from vffm_worker.pipeline.outcome import Accepted, Alerted, Dropped, MutesChanged
+from vffm_worker.pipeline.outcome import Accepted, Alerted, Dropped, Moment, MutesChanged
 from vffm_worker.pipeline.policy import Policy
 from vffm_worker.pipeline.state import Snapshot
 from vffm_worker.pipeline.streams import backlog_bytes
@@ -32,6 +33,9 @@ HEAD = b"head"
 POLICY = b"policy/"
 JOURNAL = b"journal/"
 STREAM = b"stream/"
+SPARE = b"\xff"
+"""Ends a stream's second key. It is not UTF-8, so no name ends in it."""
+UNFINISHED = b"unfinished"
 MUTES = b"mutes"
 DAMAGED = b"damaged/"
 
@@ -59,6 +63,8 @@ class Head(msgspec.Struct, array_like=True):
     policy: int
     first_entry: int
     next_entry: int
+    latest: Moment | None = None
+    """The newest sample that was learned, which a replay may not reach."""
 
 
 class Learned(msgspec.Struct, array_like=True, tag="learned"):
@@ -74,6 +80,10 @@ class Entry(msgspec.Struct, array_like=True):
 class StoredStream(msgspec.Struct):
     sequence: int
     snapshot: Snapshot
+
+
+class Unfinished(msgspec.Struct):
+    keys: list[bytes]
 
 
 class StoredMutes(msgspec.Struct):
@@ -113,6 +123,7 @@ FORMATS: dict[type, Format] = {
     Policy: Format(2, {1: (format1.Policy, format1.Policy.upgraded)}),
     Entry: Format(2, {1: (format1.Entry, _entry_of_1)}),
     StoredStream: Format(2, {1: (format1.StoredStream, _stream_of_1)}),
+    Unfinished: Format(1, {}),
     StoredMutes: Format(1, {}),
 }
 
@@ -150,7 +161,7 @@ def decode(payload: bytes | memoryview, kind: type[T]) -> T:
 
 
 def snapshot_record(snapshot: Snapshot, sequence: int) -> tuple[bytes, bytes]:
-    """All the streams of an asset must be written together, with the same `sequence`."""
+    """All the streams of an asset must have the same `sequence`."""
     return stream_key(snapshot.stream.name), write(StoredStream(sequence, snapshot))
 
 
