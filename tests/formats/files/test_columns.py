@@ -68,7 +68,8 @@ def test_a_repeated_name_is_two_features_and_a_target_by_its_number(read, refusa
 
 def test_several_columns_can_name_a_stream_together(read):
     result = read('host,tag,y\ngw,7,1\n"a,b",c,2\na,"b,c",3\n', stream="host,tag")
-    assert result.column("stream") == ["host=gw,tag=7", "host=a\\,b,tag=c", "host=a,tag=b\\,c"]
+    assert result.column("stream") == ["gw,7", "a\\,b,c", "a,b\\,c"]
+    assert result.samples[0].labels == (("host", "gw"), ("tag", "7"))
     assert result.samples[0].labels == (("host", "gw"), ("tag", "7"))
     assert result.rows[0].features == {}
 
@@ -104,6 +105,7 @@ def test_an_exact_name_wins_over_a_list_and_a_pattern(read):
 def test_a_pattern_leaves_out_times_row_numbers_and_what_is_ignored(read):
     content = "RECORD,time,stream,a,b,b_raw\n1,1773522300,7,1,2,3\n"
     assert read(content, target="*", ignore="*_raw").input.targets == ("a", "b")
+    assert read(content, target="a").rows[0].features == {"RECORD": 1, "b": 2, "b_raw": 3}
     assert read(content, target="a*").input.targets is not None
 
 

@@ -48,8 +48,8 @@ SHAPES = {
     "comments": f"# v2\n# time,y\n{rows(part=EARLY)}# restarted at 09:03\n{rows(part=LATE)}",
     "a remark on the way": f"time,y\n{rows(part=EARLY)}Battery replaced\n{rows(part=LATE)}",
     "empty cells left off": "n,time,y,serial\n" + rows("{n},{t},{y}").replace("\n", ",77\n", 1),
-    "aligned by spaces": "name: pump\ntime        x  y\n----        -  -\n" + rows("{t}   7  {y}"),
-    "date and time set apart by a space": "date time y\n" + rows("{t} {y}"),
+    "a subtotal": f"time,y\n{rows(part=EARLY)}Subtotal,304.5\n{rows(part=LATE)}Total,618\n",
+    "a sum with no label": PLAIN + ",618\n",
     "periods": "Period,y\n" + rows("{t} - 2026-03-14 23:00,{y}"),
     "a time for each signal": "x time,x,y time,y\n"
     + rows("2026-03-14 08:0{n}:30,7,{t},{y}")
@@ -98,11 +98,17 @@ def test_influxs_tables_need_no_options(read):
     assert result.rows[0].features == {}
 
 
-def test_line_protocol_is_read_as_on_a_topic(read):
-    lines = (f"pump,host=a y={y} {1773478800 + 60 * n}000000000\n" for n, y in enumerate(FLOWS))
-    result = read("# DDL\nCREATE DATABASE plant WITH NAME autogen\n" + "".join(lines))
-    assert readings(result) == EXPECTED
-    assert result.rows[0].stream == "pump,host=a"
+@pytest.mark.parametrize(
+    "pattern", ["n/a,{y}", "########,{y}", "#VALUE!,{y}", "Invalid date,{y}", ",{y}", "{t};{y}"]
+)
+def test_readings_with_no_usable_time_do_not_pass_for_a_footer(read, pattern):
+    result = read(PLAIN + rows(pattern, LATE))
+    assert result.column("target") == FLOWS
+    assert [offset for offset, _ in result.faults()] == [6, 7, 8]
+
+
+def test_readings_above_the_first_header_do_not_pass_for_a_title(refusal):
+    assert "no header above its first rows" in refusal(rows() + PLAIN)
 
 
 def test_shuffled_rows_are_sorted_but_a_straggler_stays_where_it_arrived(read):
@@ -133,14 +139,18 @@ def tarred(content):
         gzip.compress,
         bz2.compress,
         lzma.compress,
-        tarred,
+        lambda data: pa.compress(data, "lz4", asbytes=True),
         lambda data: pa.compress(data, "zstd", asbytes=True),
         lambda data: zipped(a=data, **{"__MACOSX/._a": b"\0\5"}),
     ],
-    ids=["gzip", "bzip2", "xz", "tar", "zstd", "zip"],
+    ids=["gzip", "bzip2", "xz", "lz4", "zstd", "zip"],
 )
 def test_compressed_files_are_unpacked(read, pack):
     assert readings(read(pack(PLAIN.encode()))) == EXPECTED
+
+
+def test_a_tar_archive_is_not_taken_for_text(refusal):
+    assert "tar archive" in refusal(tarred(PLAIN.encode()))
 
 
 def test_the_files_of_an_archive_are_its_tables(read):
@@ -182,6 +192,11 @@ def test_a_workbook_is_read_past_its_cover_title_and_total(read):
     )
     assert readings(result) == EXPECTED
     assert [row[1::2] for row in result.rows[:2]] == [("7", {"x": None}), ("7", {"x": 1})]
+
+
+def test_a_workbooks_numbers_are_not_respelt_by_its_text(read):
+    result = read(workbook(Data=[["x", "y"], ["1,5", 1.234], ["2,5", 12.345]]))
+    assert [row[3:] for row in result.rows] == [({"x": 1.5}, 1.234), ({"x": 2.5}, 12.345)]
 
 
 def test_sheets_continue_each_other_or_else_are_streams(read):

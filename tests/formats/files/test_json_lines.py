@@ -75,31 +75,13 @@ DOCUMENTS = {
         "results": [{"unit": "p1", "Timestamps": [1772442000, 1772442060], "y": [1.5, 2.5]}],
         "Messages": [],
     },
-    "pairs": [{"unit": "p1", "datapoints": [[each["y"], each["time"]] for each in ROWS]}],
-    "columns and values": {
-        "results": [
-            {
-                "series": [
-                    {
-                        "tags": {"unit": "p1"},
-                        "columns": ["time", "y"],
-                        "values": [[*each.values()] for each in ROWS],
-                    }
-                ]
-            }
-        ]
-    },
 }
 
 
 @pytest.mark.parametrize("indent", [None, 2])
 @pytest.mark.parametrize("shape", DOCUMENTS)
 def test_the_rows_of_one_document_are_found(read, shape, indent):
-    result = read(
-        json.dumps(DOCUMENTS[shape], indent=indent),
-        stream="unit",
-        target="value" if shape == "pairs" else "y",
-    )
+    result = read(json.dumps(DOCUMENTS[shape], indent=indent), stream="unit")
     assert [row[1:] for row in result.rows] == [
         ("p1", "2026-03-02T09:00:00Z", {}, 1.5),
         ("p1", "2026-03-02T09:01:00Z", {}, 2.5),

@@ -15,7 +15,7 @@ def series(name, wrong=(), time=None):
 
 
 @pytest.mark.parametrize("time", [1_000_000_000, 4_102_444_800])
-@pytest.mark.parametrize("wrong", [[0], [0, 1], [20], [20, 21], range(15, 23), [5, 30], [39]])
+@pytest.mark.parametrize("wrong", [[0], [0, 1], [20], range(15, 23), [5, 30, 39]])
 @pytest.mark.parametrize("both", [False, True])
 @pytest.mark.parametrize("take_turns", [False, True])
 def test_a_wrong_time_holds_back_no_other_row(read, time, wrong, both, take_turns):

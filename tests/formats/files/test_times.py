@@ -149,6 +149,9 @@ def test_a_zones_short_name_needs_the_zone(read, refusal):
         ("UTC offset: −4\nTime;y", "16:00"),
         ("# tz=UTC+3\nTime;y", "09:00"),
         ("Time;y\nUTC-2;kW", "14:00"),
+        ("Exported 2026-08-01, all times UTC+5\nTime;y", "07:00"),
+        ("Time (+03:00);y", "09:00"),
+        ("(PDH-CSV 4.0) (W. Europe Daylight Time)(-120);y", "10:00"),
         ("Exported 2026-08-01 10:00 GMT+9\nZone-1 report\nTime;y", "10:00"),
     ],
 )
@@ -160,6 +163,7 @@ def test_a_zone_that_the_header_names_comes_before_the_option(read, heading, tim
 def test_a_short_name_in_the_header_is_used_if_it_is_clear(read, refusal):
     assert read(column("2026-07-14 12:00", name="Time (CET)")).rows[0].time[11:16] == "10:00"
     assert read(column("2026-07-14 12:00", name="Time (PDT)")).rows[0].time[11:16] == "19:00"
+    assert read("Time;y\n(PDT);kW\n2026-07-14 12:00;1\n").rows[0].time[11:16] == "19:00"
     windows = column("2026-07-14 12:00", name="(Pacific Standard Time)")
     assert read(windows).rows[0].time[11:16] == "19:00"
     for name in ("IST", "AUS Eastern Standard Time"):

@@ -46,6 +46,7 @@ class Columns:
             usual = tags if of_influx else (n for n in names if folded(n) == "stream")
             self.stream = [name for name in usual if name not in (*self.tag, *self.named)]
         self.taken = {*self.stream, *self.tag, *self.id, *(name for name, _ in self.good)}
+        self.taken |= {"result", "table"} if of_influx else set()
         listed = resolve("*" if options.features is None else options.features, names, None)
         self.measured = dict.fromkeys(self.values if self.tag else listed + self.values)
 

@@ -2,10 +2,8 @@
 
 import csv
 import lzma
-import tarfile
 import zipfile
 import zlib
-from functools import partial
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO
@@ -14,65 +12,41 @@ import pyarrow as pa
 
 from vffm_worker.errors import UsageError
 
-_CODECS = {
-    b"\x1f\x8b\x08": "gzip",
-    b"BZh": "bz2",
-    b"(\xb5/": "zstd",
-    b'\x04"M': "lz4",
-    b"\xfd7z": "xz",
-}
+_CODECS = {b"\x1f\x8b\x08": "gzip", b"BZh": "bz2", b"(\xb5/": "zstd", b'\x04"M': "lz4"}
+_XZ, _ZIP, _XLS = b"\xfd7z", b"PK\x03", b"\xd0\xcf\x11"
 _OF_WORKBOOKS = {"[Content_Types].xml", "content.xml"}
 _MOST_GROWTH, _ALWAYS_ALLOWED = 200, 64 << 20
-_DAMAGE = (
-    OSError,
-    EOFError,
-    RuntimeError,
-    zlib.error,
-    lzma.LZMAError,
-    tarfile.TarError,
-    zipfile.BadZipFile,
-)
+_DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
 def unpacked(path: Path, folder: Path) -> dict[str, Path]:
     """The plain files, each by its sheet's or member's name."""
     if not path.is_file():
         path = _copy(path.open("rb"), folder, float("inf"))
-    _start(path)  # Fails with its own cause, if it cannot be read at all.
-    room = max(_MOST_GROWTH * path.stat().st_size, _ALWAYS_ALLOWED)
+    start, room = _start(path), max(_MOST_GROWTH * path.stat().st_size, _ALWAYS_ALLOWED)
     try:
-        if codec := _CODECS.get(_start(path)[:3]):
+        if start == _XZ:
+            with lzma.open(path) as packed:
+                path = _copy(packed, folder, room)
+        elif start in _CODECS:
             with path.open("rb") as raw:
-                unpack = (
-                    lzma.LZMAFile if codec == "xz" else partial(pa.input_stream, compression=codec)
-                )
-                path = _copy(unpack(raw), folder, room)
-        if (start := _start(path))[257:262] == b"ustar":
-            with tarfile.TarFile(path) as tar:
-                _check_size(sum(member.size for member in tar), room)
-                files = {
-                    m.name: tar.extractfile(m) for m in tar if m.isfile() and _is_shown(m.name)
-                }
-                return {name: _copy(file, folder, room) for name, file in files.items() if file}
-        if not start.startswith(b"PK\x03\x04"):
-            return _sheets(path, folder) if start.startswith(b"\xd0\xcf\x11\xe0") else {"": path}
+                path = _copy(pa.input_stream(raw, _CODECS[start]), folder, room)
+        if (start := _start(path)) != _ZIP:
+            return _sheets(path, folder) if start == _XLS else {"": path}
         with zipfile.ZipFile(path) as archive:
             _check_size(sum(member.file_size for member in archive.filelist), room)
             if _OF_WORKBOOKS.intersection(names := archive.namelist()):
                 return _sheets(path, folder)
-            return {n: _copy(archive.open(n), folder, room) for n in filter(_is_shown, names)}
+            # Neither folders nor the hidden files that macOS adds.
+            files = (name for name in names if name.rpartition("/")[2][:1] not in ("", "."))
+            return {name: _copy(archive.open(name), folder, room) for name in files}
     except _DAMAGE as error:
         raise UsageError(f"it cannot be unpacked: {error}") from None
 
 
 def _start(path: Path) -> bytes:
     with path.open("rb") as file:
-        return file.read(512)
-
-
-def _is_shown(name: str) -> bool:
-    """Neither a folder nor one of the hidden files that macOS adds."""
-    return name.rpartition("/")[2][:1] not in ("", ".")
+        return file.read(3)
 
 
 def _copy(source: IO[bytes] | lzma.LZMAFile, folder: Path, room: float) -> Path:
@@ -96,11 +70,17 @@ def _sheets(path: Path, folder: Path) -> dict[str, Path]:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             for number, name in enumerate(book.sheet_names):
                 sheets[name] = folder / f"sheet {number}"
+                rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python()
                 with sheets[name].open("w", encoding="utf-8-sig", newline="") as copy:
-                    csv.writer(copy).writerows(
-                        [repr(c).removesuffix(".0") if type(c) is float else c for c in row]
-                        for row in book.get_sheet_by_name(name, load_merged_cells=False).to_python()
-                    )
+                    csv.writer(copy).writerows(map(_spelt, row) for row in rows)
     except CalamineError as error:
         raise UsageError(f"it is not a readable workbook: {error}") from None
     return sheets
+
+
+def _spelt(cell: object) -> object:
+    """The number 1.234 becomes 1.2340, which cannot be taken for thousands."""
+    if type(cell) is not float:
+        return cell
+    text = repr(cell).removesuffix(".0")
+    return f"{text}0" if text[-4:-3] == "." and "e" not in text else text

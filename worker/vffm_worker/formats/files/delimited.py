@@ -18,6 +18,7 @@ import pyarrow.csv
 from vffm_worker.errors import UsageError
 from vffm_worker.formats.files.header import (
     ROWS_COMPARED,
+    SUMMARY,
     VALUE,
     Header,
     could_be_header,
@@ -31,8 +32,6 @@ from vffm_worker.formats.rejects import Reason
 
 _EDGE_LINES = 200
 """The most lines that may stand between a table's data and its header or its end."""
-_GAPS = (r"(?<=\S) +(?=\S)(?!\d\d?:\d\d)", r"(?<=\S) +(?=\S)")
-"""Columns that spaces set apart, with a date and its clock time in one column or in two."""
 
 
 def delimited(blocks: Iterator[tuple[str, float]], wanted: str, notes: Notes) -> Iterator[Rows]:
@@ -40,16 +39,10 @@ def delimited(blocks: Iterator[tuple[str, float]], wanted: str, notes: Notes) ->
     while len(head) < 1 << 16 and (block := next(blocks, None)):
         first.append(block)
         head += block[0]
-    lines, gap = _records(head, ",", check=False)[:_EDGE_LINES], None
-    separator, header = find_header(lines, wanted)
-    for each in _GAPS if len(header.cells) == 1 and not named_in(header.cells, wanted) else ():
-        with suppress(UsageError):
-            spaced = find_header([re.sub(each, "\t", line) for line in lines], wanted)
-            if not gap and spaced[1].fit == 2 and spaced[1].cells[1:]:
-                gap, (separator, header) = each, spaced
+    separator, header = find_header(_records(head, ",", check=False)[:_EDGE_LINES], wanted)
     tables = _Tables(separator, header, wanted)
     for text, done in chain(first, blocks):
-        yield from tables.read(re.sub(gap, "\t", text) if gap else text, done)
+        yield from tables.read(text, done)
     if passed := tables.passed + tables.held:
         notes[f"Passed over {len(passed):,} line(s) with no data: {listing(passed, 3)}."] = None
 
@@ -69,13 +62,11 @@ class _Tables:
         lines = self.held + _records(text, mark)
         texts = pa.array(lines, pa.string())
         blank = has(texts, rf'^[\s\x00\x1a\xa0"{mark}]*$')
-        doubtful = ~has(texts, rf'(^|[{mark}])\s*"?\s*{VALUE}\s*"?\s*([{mark}]|$)') | has(
-            texts, "^#"
-        )
+        has_value = has(texts, rf'(^|[{mark}])\s*"?\s*{VALUE}\s*"?\s*([{mark}]|$)')
+        doubtful = ~has_value | has(texts, rf'^"?({SUMMARY})"?({re.escape(mark)}|$)|^#')
         if not could_be_header(self._best.cells):  # It has numbers among its names.
-            doubtful |= mask(
-                pc.match_substring(texts, max(self._best.cells, key=len).split('"')[0])
-            )
+            longest = max(self._best.cells, key=len).split('"')[0]
+            doubtful |= mask(pc.match_substring(texts, longest))
         for at in np.flatnonzero(doubtful & ~blank).tolist():
             cells, header = split(lines[at], mark), self._header
             at_top = at_top and not (header and self._span(lines[start:at])[1])
@@ -84,7 +75,8 @@ class _Tables:
                 self._begin(new)
                 start, at_top = at + 1, True
             elif header and not at_top and not header.is_data(cells):
-                is_remark = header.stamp is not None and not any(c[:1].isdigit() for c in cells)
+                is_text = not any(cell[:1].isdigit() for cell in cells)
+                is_remark = header.stamp is not None and (is_text or re.match(SUMMARY, cells[0]))
                 # If no data follows, it may be the next table's title.
                 if lines[at][0] == "#" or (is_remark and self._span(lines[at : at + 2])[1]):
                     self.passed.append(lines[at])
@@ -127,7 +119,10 @@ class _Tables:
 
         inner = max(len(lines) - _EDGE_LINES, 0) if self._header else 0
         end = next((at + 1 for at in reversed(range(inner, len(lines))) if is_data(at)), inner)
-        return next(filter(is_data, range(min(end, _EDGE_LINES) * self._at_top)), 0), end
+        if self._header and self._header.ends_in_total(lines[:end][-2:], self._separator):
+            end -= 1
+        top = range(min(end, _EDGE_LINES) if self._at_top else 0)
+        return next(filter(is_data, top), 0), end
 
     def _rows(self, lines: list[str], blank: Mask, done: float) -> Iterator[Rows]:
         lines = [lines[at] for at in np.flatnonzero(~blank).tolist()] if blank.any() else lines
@@ -139,18 +134,14 @@ class _Tables:
             return
         self._at_top, broken, mark = False, {}, self._separator
         if (usual := self._header.usual_width) < (width := len(self._header.cells)):
-            sizes = (len(split(line, mark)) for line in lines)
-            lines = [
-                x + mark * (width - n) * (n >= usual) for x, n in zip(lines, sizes, strict=True)
-            ]
-        names = column_names(
-            [re.sub(r"^# *(?=\w)", "", self._header.cells[0]), *self._header.cells[1:]]
-        )
+            for at, line in enumerate(lines):
+                if (size := len(split(line, mark))) >= usual:
+                    lines[at] += mark * (width - size)
+        first, *others = self._header.cells
+        names = column_names([re.sub(r"^# *(?=\w)", "", first), *others])
 
         def set_aside(row: pa.csv.InvalidRow) -> str:
-            detail = (
-                f"the row has {row.actual_columns} cells, and the table has {len(names)} columns"
-            )
+            detail = f"the row has {row.actual_columns} cells, and the table has {width} columns"
             broken[row.number - 1] = row.text, Reason.MALFORMED, detail
             return "skip"
 
@@ -159,13 +150,13 @@ class _Tables:
             pa.BufferReader(data),
             pa.csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
             pa.csv.ParseOptions(
-                delimiter=self._separator, newlines_in_values=True, invalid_row_handler=set_aside
+                delimiter=mark, newlines_in_values=True, invalid_row_handler=set_aside
             ),
             pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
         whole = [line for at, line in enumerate(lines) if at not in broken] if broken else lines
         columns = {name: table[name].combine_chunks() for name in names}
-        about = self._separator, self._title, self._heading
+        about = mark, self._title, self._heading
         yield Rows(columns, len(table), lambda row: whole[row].encode(), done, broken, *about)
 
 

@@ -17,10 +17,9 @@ from vffm_worker.formats.files.rows import listing
 ROWS_COMPARED = 30
 VALUE = r"[-+−($€£]*[.,]?\d[-+\d .,:/'eETZ)]*(?: [^\s,;|]{1,6}|%)?"
 _is_value = re.compile(VALUE).fullmatch
-_SUMMARY = re.compile(
-    r"#([\s#a-z]|$)|(?i:(grand |sub)?(totals?|sum|average|avg|mean|min(imum)?|max(imum)?|count):?$"
-    r"|\(?\d+ (row|record|line)s?\b)"
-)
+SUMMARY = r"(?i:(grand |sub)?(totals?|sum|average|avg|mean|min(imum)?|max(imum)?|count):?)"
+_REMARK = re.compile(rf"#([\s#a-z]|$)|{SUMMARY}$|(?i:\(?\d+ (row|record|line)s?\b)")
+_LOST_TIME = re.compile(r"(?i:n/?a[nt]?|null|none|invalid date)|####+|#[A-Z/]{3}.*")
 
 
 class NoHeaderError(UsageError):
@@ -64,13 +63,27 @@ class Header(NamedTuple):
             (cells + [""] * width)[:width], stamp, fit, usual if stamp is not None else width
         )
 
+    def is_reading(self, cells: list[str]) -> bool:
+        """A whole row, with a time in its place and a value beside it."""
+        others = [cell for place, cell in enumerate(cells) if place != self.stamp]
+        timed = len(cells) == len(self.cells) and kind_of(cells[self.stamp or 0])
+        return bool(timed) and any(_is_value(cell) and not kind_of(cell) for cell in others)
+
+    def ends_in_total(self, last_two: list[str], separator: str) -> bool:
+        """A spreadsheet's sums have no label: only the last row lacks a time."""
+        rows = (split(line, separator) for line in last_two if self.stamp is not None)
+        return [any(row[self.stamp :][:1]) for row in rows] in ([True, False], [False])
+
     def is_data(self, cells: list[str]) -> bool:
         """For a line at the top or bottom of the table. A damaged data row is data."""
         first = next(filter(None, cells), "")
         stamp = "" if self.stamp is None else "".join(cells[self.stamp : self.stamp + 1])
-        if not first or _SUMMARY.match(first):
+        if _LOST_TIME.fullmatch(stamp) and any(map(_is_value, cells)):
+            return True
+        if not first or _REMARK.match(first):
             return bool(kind_of(stamp)) and stamp[0] != "#"
-        if kind_of(stamp) or _is_value(stamp or first):
+        # A row with another separator than the table's has its time at the start of a cell.
+        if kind_of(re.split("[,;\t|]", stamp)[0]) or kind_of(stamp) or _is_value(stamp or first):
             return True
         words = sum(cell.lower() not in WORDS for cell in cells)
         in_shape = self.stamp is None and len(cells) == len(self.cells)
@@ -84,12 +97,14 @@ def find_header(lines: list[str], wanted: str) -> tuple[str, Header]:
         found, key=lambda each: each[0], default=((0,), ",", Header([""], None, 0))
     )
     filled = [cell for cell in header.cells if cell]
+    top = [split(line, separator) for line in lines[:2]]
     if filled and not named and (any(map(kind_of, filled)) or all(map(_is_value, filled))):
-        raise NoHeaderError(
-            f"it has no header, only rows such as {listing(header.cells, 4)}; "
-            "add a first line that names the columns"
-        )
-    return separator, header
+        fault = f"it has no header, only rows such as {listing(header.cells, 4)}"
+    elif header.stamp is not None and all(map(header.is_reading, top)):
+        fault = f"it has no header above its first rows, such as {listing(top[0], 4)}"
+    else:
+        return separator, header
+    raise NoHeaderError(f"{fault}; add a first line that names the columns")
 
 
 def named_in(cells: list[str], wanted: str) -> set[str]:

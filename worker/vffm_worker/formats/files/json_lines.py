@@ -69,28 +69,22 @@ def _rows(node: Any, outer: dict[str, Any], depth: int) -> Iterator[Any]:
         for item in node if isinstance(node, list) else ():
             yield from _rows(item, outer, depth + 1)
         return
-    lists = {key: value for key, value in node.items() if value and isinstance(value, list)}
-    times = list(filter(is_time_name, node))
-    own = outer | {key: value for key, value in node.items() if not _holds_list(value)}
-    if "columns" in lists and (table := lists.get("values") or lists.get("data")):
-        whole = (row if isinstance(row, list) else [] for row in table)
-        yield from (own | dict(zip(map(str, lists["columns"]), row, strict=False)) for row in whole)
-    elif isinstance(lists.get("datapoints", [None])[0], list):  # Graphite's.
-        pairs = {"columns": ["value", "time"], "values": lists["datapoints"]}
-        yield from _rows(pairs, own, depth + 1)
-    elif sizes := [len(lists[key]) for key in times if key in lists]:
+    inner = [value for value in node.values() if _holds_list(value)]
+    lists = {key: value for key, value in node.items() if isinstance(value, list)}
+    own = outer | {k: v for k, v in node.items() if k not in lists and not _holds_list(v)}
+    if sizes := [len(lists[key]) for key in filter(is_time_name, lists)]:  # An array a column.
         columns = {key: value for key, value in lists.items() if len(value) == sizes[0]}
         yield from (own | {k: v[row] for k, v in columns.items()} for row in range(sizes[0]))
-    elif times or not (inner := [v for v in node.values() if _holds_list(v, dict | list)]):
+    elif not inner or any(map(is_time_name, node)):
         yield outer | node
     else:
         yield from _rows(inner, own, depth + 1)
 
 
-def _holds_list(value: Any, of: Any = object) -> bool:
+def _holds_list(value: Any) -> bool:
     if isinstance(value, dict):
         return any(isinstance(each, list) for each in value.values())
-    return isinstance(value, list) and any(isinstance(item, of) for item in value[:1])
+    return isinstance(value, list) and any(isinstance(item, dict | list) for item in value[:1])
 
 
 def _cells(line: str) -> dict[str, str]:

@@ -15,18 +15,20 @@ from vffm_worker.formats.rejects import BadSampleError, Reason
 from vffm_worker.formats.samples import NO_TIME, TARGET, Sample, Treatment
 from vffm_worker.formats.wire.filters import wildcards
 from vffm_worker.formats.wire.names import asset_of_fields
+from vffm_worker.formats.wire.values import check_length
 
 _OWN_FIELD = re.compile(r"(features|modes)\.|features(?=\[\d+\]$)")
 _OWN_KEYS = {"timestamp", "target", "stream", "id"}
 _QUALITY = re.compile("quality|status|validity|integrity", re.IGNORECASE)
-_NO_MEASURE = re.compile(rf"#|No\.?|Nr\.?|RECORD|id|table|{UNNAMED}\d+")
-"""Columns that number the rows."""
+_ROW_NUMBERS = {"#", "No", "No.", "Nr", "Nr.", "RECORD", "id"}
+"""A pattern of targets does not stand for these columns."""
 
 
 class Plan:
     """A wide table's signals are its columns, and a long table's are its tags."""
 
-    def __init__(self, survey: Survey, stream_name: str) -> None:
+    def __init__(self, survey: Survey, stream_name: str, *, joined: bool) -> None:
+        """With `joined`, several columns name a stream `a,b`, not `host=a,site=b` as on a topic."""
         self.survey, columns, names = survey, survey.columns, list(survey.names)
         self.long = bool(columns.tag)
         is_own = any(map(_OWN_FIELD.match, names)) or {"target"} <= {*names} <= _OWN_KEYS
@@ -49,7 +51,7 @@ class Plan:
             survey.notes["Its tables cover the same times, so each is a stream of its own."] = None
         self.faults: dict[int, tuple[Reason, str]] = {}
         """The series whose rows are all rejects."""
-        self._stream_name = stream_name
+        self._stream_name, self._joined = stream_name, joined
         self.templates = Templates([None, *map(self._template, survey.series)])
 
     def plain(self, name: str) -> str:
@@ -83,16 +85,11 @@ class Plan:
             )
         for name in self.features:
             if len(self.plain(name).encode()) > limits.FEATURE_NAME_BYTES:
-                raise UsageError(
-                    f"the name {quote(name)} is over {limits.FEATURE_NAME_BYTES} bytes"
-                )
+                most = limits.FEATURE_NAME_BYTES
+                raise UsageError(f"the name {quote(name)} is over {most} bytes")
         # The settings tell one target from several by their number, and by a * among them.
-        patterns = pieces(target, signals) if self.several and not self.targets[1:] else []
-        given = (
-            [*map(self.plain, self.targets), *patterns]
-            if self.several
-            else [named[0].replace("*", "×")]
-        )
+        given = [*map(self.plain, self.targets)] if self.several else [named[0].replace("*", "×")]
+        given += pieces(target, signals) if self.several and not self.targets[1:] else []
         self.input = survey.settings.model_copy(update={"target": tuple(given)})
         is_counter = wildcards(map(folded, survey.settings.counter_patterns))
         self._counters = {n for n in usable if is_counter(folded(n)) or is_counter(_leaf(n))}
@@ -112,6 +109,7 @@ class Plan:
 
     def _columns(self, wanted: list[str], named: list[str], listed: list[str]) -> list[str]:
         survey, usable, texts, others = self.survey, list[str](), list[str](), list[str]()
+        unmeasured = survey.time_like | (_ROW_NUMBERS if self.several else set())
         for name in named:
             if fault := survey.numbers[name].fault():
                 raise UsageError(f"the target, {quote(name)}, {fault}")
@@ -122,7 +120,7 @@ class Plan:
             elif self.own_format:
                 is_mode = name.startswith("modes.") or (column.texts and not column.numeric)
                 (texts if is_mode else usable).extend([name] if _OWN_FIELD.match(name) else [])
-            elif name not in listed and (_NO_MEASURE.fullmatch(name) or name in survey.time_like):
+            elif name not in listed and (name.startswith(UNNAMED) or name in unmeasured):
                 others += [name] if column.numbers or not name.startswith(UNNAMED) else []
             else:
                 is_text = column.texts or column.numbers
@@ -149,19 +147,15 @@ class Plan:
         counters = tuple(sorted(TARGET if name == one else self.plain(name) for name in counted))
         sample.treatment = Treatment(counters=counters) if counters else None
         if self.long:
-            sample.target, sample.features = (
-                (1.0, {}) if series.tag == one else (nan, {series.tag: 1.0})
-            )
+            sample.target = 1.0 if series.tag == one else nan
+            sample.features = {} if series.tag == one else {series.tag: 1.0}
             max_age, context = self.survey.settings.max_age, series.tag not in self.targets
             sample.treatment = Treatment(counters=counters, max_age=max_age, context=context)
         return sample
 
     def _name(self, sample: Sample, series: Series) -> None:
-        columns, labels, chosen = (
-            self.survey.columns,
-            dict(series.labels),
-            self.survey.options.stream,
-        )
+        columns, chosen = self.survey.columns, self.survey.options.stream
+        labels = dict(series.labels)
         needed = columns.stream if chosen or (self._keyed and not labels) else []
         if empty := [n for n in needed if n not in labels] or ([] if series.tag else columns.tag):
             raise BadSampleError(Reason.NO_STREAM, f"{quote(empty[0])} is empty")
@@ -169,6 +163,9 @@ class Plan:
             sample.stream, pairs = asset_of_fields(labels)
             # A column that is found by its name, `stream`, is like a record's key.
             sample.labels = pairs if chosen or columns.stream[1:] else ()
+            if self._joined and columns.stream[1:]:
+                sample.stream = ",".join(re.sub(r"[,\\]", r"\\\g<0>", labels[n]) for n in needed)
+                check_length(sample.stream, limits.STREAM_NAME_BYTES, "the stream's name")
 
 
 def _leaf(name: str) -> str:

@@ -80,10 +80,9 @@ def samples_of(series: History, options: FileOptions, settings: InputSettings) -
             Templates.fill(samples, values)
             yield Batch(samples, [])
 
-    counted = [
-        templates.samples.streams[n] for n, t in templates.samples.treatments.items() if t.counters
-    ]
-    notes = [f"Counters are turned into rates per second: {listing(counted, 3)}."] * bool(counted)
+    streams, treatments = templates.samples.streams, templates.samples.treatments
+    counted = [streams[n] for n, own in treatments.items() if own.counters]
+    notes = [f"Counters become rates per second: {listing(counted, 3)}."] if counted else []
     return SampleFile(batches, len(order), settings, notes, merged is not None, bool(counted))
 
 

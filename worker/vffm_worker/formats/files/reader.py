@@ -6,7 +6,6 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,7 @@ from vffm_worker.formats.files.delimited import delimited
 from vffm_worker.formats.files.header import NoHeaderError
 from vffm_worker.formats.files.json_lines import as_lines, documents, json_lines
 from vffm_worker.formats.files.plan import Plan
-from vffm_worker.formats.files.records import LINE_PROTOCOL, records
+from vffm_worker.formats.files.records import records
 from vffm_worker.formats.files.rows import Batch, FileOptions, Notes, Rows, SampleFile, quote
 from vffm_worker.formats.files.series import in_order
 from vffm_worker.formats.files.survey import Survey
@@ -30,7 +29,6 @@ Progress = Callable[[float], None]
 
 _OF_PROMETHEUS = re.compile(r'"(resultType|errorType)"\s*:|"metric"\s*:\s*{[^{}]*}\s*,\s*"values"')
 _JSON_LINES = re.compile(r'(?!\s*[\[{]\s*\n|\s*\[)(.*\n){0,4} ?{ *["}].*\n\s*\S')
-_JSON_FORMATS = ("telegraf", "prometheus", "vector", "otlp_json")
 _JSON = re.compile(r'[\s\[]*{\s*["}]')
 
 
@@ -47,13 +45,16 @@ def open_samples(
             name, settings = _stream_name(path, options), settings or InputSettings()
             plain = unpacked(path, Path(folder))
             parts = {title: _opened(each, options) for title, each in plain.items()}
-            texts = [part for part in parts.values() if isinstance(part, TextFile)]
-            file = (
-                _series_or_records(texts, name, options, settings)
-                if len(texts) == len(parts)
-                else None
-            )
-            file = file or _tables(parts, name, options, settings.for_file(), progress)
+            text = next(iter(parts.values())) if len(parts) == 1 else None
+            if isinstance(text, TextFile) and _OF_PROMETHEUS.search(text.head[:8192]):
+                history = prometheus.history_in(documents(text.whole()), options.stream_name)
+                file = prometheus.samples_of(history, options, settings)
+            elif isinstance(text, TextFile) and settings.each and _JSON_LINES.match(text.head):
+                file = records(text, name, options.over(settings, "json"))
+            elif isinstance(text, TextFile) and not text.head:
+                raise UsageError("it is empty")
+            else:
+                file = _tables(parts, name, options, settings.for_file(), progress)
         except UsageError as error:
             raise UsageError(f"{path}: {error}") from None
         except OSError as error:
@@ -75,26 +76,10 @@ def _stream_name(path: Path, options: FileOptions) -> str:
 
 def _opened(path: Path, options: FileOptions) -> TextFile | Path:
     with path.open("rb") as file:
-        return path if file.read(4) == b"PAR1" else TextFile(path, options.encoding)
-
-
-def _series_or_records(
-    texts: list[TextFile], name: str, options: FileOptions, settings: InputSettings
-) -> SampleFile | None:
-    """For the files that are no tables, and mean what a topic's records would."""
-    heads = [text.head[:8192] for text in texts]
-    if not any(text.head.strip() for text in texts):
-        raise UsageError("it is empty")
-    if all(map(_OF_PROMETHEUS.search, heads)):
-        answers = chain.from_iterable(documents(text.whole()) for text in texts)
-        history = prometheus.history_in(answers, options.stream_name)
-        return prometheus.samples_of(history, options, settings)
-    if all(map(LINE_PROTOCOL.search, heads)):
-        return records(texts, name, options.over(settings, "influx"))
-    spoken = settings.format if settings.format in _JSON_FORMATS else settings.each and "json"
-    if spoken and all(_JSON_LINES.match(text.head.lstrip()) for text in texts):
-        return records(texts, name, options.over(settings, spoken))
-    return None
+        start = file.read(262)
+    if start.endswith(b"ustar"):
+        raise UsageError("it is a tar archive; unpack it first")
+    return path if start.startswith(b"PAR1") else TextFile(path, options.encoding)
 
 
 def _chunks(part: TextFile | Path, wanted: str, notes: Notes) -> Iterator[Rows]:
@@ -102,7 +87,7 @@ def _chunks(part: TextFile | Path, wanted: str, notes: Notes) -> Iterator[Rows]:
         from vffm_worker.formats.files.parquet import parquet  # Slow to import.
 
         return parquet(part)
-    if _JSON_LINES.match(part.head.lstrip()):
+    if _JSON_LINES.match(part.head):
         return json_lines(part.blocks())
     if _JSON.match(part.head):
         return json_lines(as_lines(part.whole()))
@@ -116,6 +101,7 @@ def _tables(
     settings: InputSettings,
     progress: Progress,
 ) -> SampleFile:
+    joined = options.stream is not None
     lists = {
         "target": settings.target,
         "features": settings.features,
@@ -125,13 +111,12 @@ def _tables(
     unset = (key for key in lists if lists[key] is not None and getattr(options, key) is None)
     defaults: dict[str, Any] = {key: ",".join(lists[key] or ()) for key in unset}
     options, notes = replace(options, **defaults), Notes()
+    wanted = settings.value or options.target or "target,_value"
 
     def chunks(show: Progress = lambda done: None) -> Iterator[Rows]:
         for number, (title, part) in enumerate(parts.items()):
             try:
-                for rows in _chunks(
-                    part, settings.value or options.target or "target,_value", notes
-                ):
+                for rows in _chunks(part, wanted, notes):
                     rows.title = f"{title} {rows.title}".strip()
                     yield rows
                     show((number + rows.done) / len(parts))
@@ -141,7 +126,7 @@ def _tables(
                 notes[f"Passed over {quote(title)}, which has no header."] = None
 
     survey = Survey(chunks(progress), options, settings, notes)
-    plan, series, order = Plan(survey, name), survey.series_of, None
+    plan, series, order = Plan(survey, name, joined=joined), survey.series_of, None
     if survey.times is not None:
         # A late label may have the time of its sample, but must not be learned before it came.
         has_ids = any(column in survey.names for column in plan.id)

@@ -1,16 +1,11 @@
-"""A topic's records, one on each line, are read by the worker's own decoder."""
+"""JSON Lines that hold several rows each (`input.each`) are read by the worker's own decoder."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from vffm_worker.formats.files.rows import Batch, SampleFile
 from vffm_worker.formats.files.text import TextFile
 from vffm_worker.formats.wire import Decoder, InputSettings
-
-LINE_PROTOCOL = re.compile(r'^[^\s#"{](\\.|[^\s\\])* (\\.|[^\s\\=])+=.* \d{10,19}$', re.MULTILINE)
-_REMARKS = ("#", "CREATE DATABASE ")
-"""InfluxDB's exports start with these."""
 
 
 class _Line(NamedTuple):
@@ -34,12 +29,11 @@ class _Line(NamedTuple):
         return None
 
 
-def records(texts: list[TextFile], stream: str, settings: InputSettings) -> SampleFile:
+def records(text: TextFile, stream: str, settings: InputSettings) -> SampleFile:
     decoder = Decoder(settings, 1)
 
     def chunks() -> Iterator[list[str]]:
-        for block, _ in (each for text in texts for each in text.blocks()):
-            yield [x for x in block.split("\n") if x.strip() and not x.startswith(_REMARKS)]
+        return ([*filter(str.strip, block.split("\n"))] for block, _ in text.blocks())
 
     def batches() -> Iterator[Batch]:
         start = 0
@@ -48,5 +42,4 @@ def records(texts: list[TextFile], stream: str, settings: InputSettings) -> Samp
             yield Batch(decoded.samples, decoded.rejects)
             start += len(lines)
 
-    note = f"Its lines are read as records in the {settings.format} format."
-    return SampleFile(batches, sum(map(len, chunks())), settings, [note], reordered=False)
+    return SampleFile(batches, sum(map(len, chunks())), settings, [], reordered=False)

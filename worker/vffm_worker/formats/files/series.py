@@ -21,18 +21,14 @@ class Templates:
         self.samples = Samples.of([sample or Sample("", 0, 0, NO_TIME) for sample in each])
         self.samples.keys, self.samples.values = [], []
         self.used = np.array([sample is not None for sample in each])
-        context = [
-            bool(sample and sample.treatment and sample.treatment.context) for sample in each
-        ]
-        self.predicted = ~np.array(context)
+        treatments = (sample and sample.treatment for sample in each)
+        self.predicted = np.array([not (own and own.context) for own in treatments])
 
     @staticmethod
     def fill(samples: Samples, values: Floats) -> None:
         """For series of single values, whose templates have 1 in the value's place."""
-        samples.targets, samples.features = (
-            samples.targets * values,
-            samples.features * values[:, None],
-        )
+        samples.targets = samples.targets * values
+        samples.features = samples.features * values[:, None]
 
     def order(self, times: Ints, series: Ints, *, as_arrived: bool = False) -> Ints | None:
         """The rows as a worker would meet them; None if that is their present order.

@@ -1,5 +1,6 @@
 """Reads a text file in whole lines, with any common encoding and any line ends."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 from io import TextIOWrapper
@@ -12,8 +13,10 @@ from vffm_worker.formats import limits
 BLOCK_CHARACTERS = 1 << 20
 _LONGEST_LINE = 16 * limits.RECORD_BYTES
 _LINES_IN_CELL = 1000
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252",
-              "cp1250", "cp1251", "gb18030", "cp932", "cp949", "big5"]  # fmt: skip
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le",
+              "cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949", "big5"]  # fmt: skip
+_UNIT_SIGNS = re.compile(rb"(?<![\x80-\xff])(m[\xb2\xb3]|[\xb0\xba][CF])")
+"""Such as m³ and °C. They are no language's, and would pass for Polish or Chinese."""
 
 
 class TextFile:
@@ -21,7 +24,7 @@ class TextFile:
         self._path, self._encoding = path, encoding or _encoding_of(path)
         try:
             with path.open(encoding=self._encoding, errors="replace") as text:
-                self.head = text.read(2 * limits.RECORD_BYTES).removeprefix("\ufeff")
+                self.head = text.read(2 * limits.RECORD_BYTES).removeprefix("\ufeff").lstrip()
         except (LookupError, UnicodeError):
             raise UsageError(f"it cannot be read with the encoding {self._encoding!r}") from None
 
@@ -52,9 +55,13 @@ def _encoding_of(path: Path) -> str:
     """Judged by the lines that are not ASCII, as a table's digits would drown them out."""
     with path.open("rb") as file:
         lines = filterfalse(bytes.isascii, iter(partial(file.readline, _LONGEST_LINE), b""))
-        sample = file.read(4096) if b"\0" in file.peek()[:64] else b"".join(islice(lines, 200))
+        is_wide = b"\0" in file.peek()[:64]
+        sample = file.read(4096) if is_wide else _UNIT_SIGNS.sub(b"", b"".join(islice(lines, 200)))
     if not sample:
         return "utf-8"
     import chardet  # Slow to start.
 
-    return chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+    found = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+    # Where the letters are in several code pages, the commonest is the likeliest.
+    same = sample.decode(found, "replace") == sample.decode("cp1252", "replace")
+    return "cp1252" if same else found

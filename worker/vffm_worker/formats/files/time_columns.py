@@ -24,9 +24,8 @@ def content(rows: Rows, name: str) -> str | None:
     if rows.columns[name].type != pa.string() and not is_time_name(name):
         return None
     cells = rows.text(name)
-    kinds = Counter(
-        map(kind_of, cells.filter(pc.not_equal(cells, ""))[:_CELLS_SAMPLED].to_pylist())
-    )
+    filled = cells.filter(pc.not_equal(cells, ""))
+    kinds = Counter(map(kind_of, filled[:_CELLS_SAMPLED].to_pylist()))
     if kinds["moment"]:
         kinds["moment"] += kinds.pop("date", 0)  # Spreadsheets leave out the time at midnight.
     return max(kinds, key=kinds.__getitem__, default=None)
@@ -73,13 +72,7 @@ def time_cells(rows: Rows, names: Sequence[str]) -> Cells:
     cells = [pc.replace_substring_regex(each, r"^(\d+)\.0$", r"\1") for each in cells]
     if len(cells) == 2:
         # As numbers, HH, HHMM and HHMMSS lose their leading zeros.
-        digits = (
-            6
-            if has(cells[1], r"^\d{5,6}$").any()
-            else 4
-            if has(cells[1], r"^\d{3,4}$").any()
-            else 2
-        )
+        digits = next((n for n in (6, 4) if has(cells[1], rf"^\d{{{n - 1},{n}}}$").any()), 2)
         padded = pc.utf8_rpad(pc.utf8_lpad(cells[1], digits, "0"), 6, "0")
         clock = pc.if_else(has(cells[1], r"^\d+$"), padded, cells[1])
         clock = pc.replace_substring_regex(clock, r"^(\d\d?)\.?(\d\d)(?:\.?(\d\d))?$", r"\1:\2:\3")

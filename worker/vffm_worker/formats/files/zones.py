@@ -22,8 +22,13 @@ _HOURS_AHEAD = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "cet": 1, "mez"
 _PLACE = r"\b(?:Africa|America|Asia|Atlantic|Australia|Etc|Europe|Indian|Pacific|US)/[-+\w/]+"
 _SHORT_NAME = rf"\b({'|'.join(_HOURS_AHEAD).upper().removeprefix('Z|')}|[ABCI][SD]T)(/\w+)?\b"
 _LONG_NAME = r"((?:[A-Z][\w.]* )+?)(?:Standard|Daylight|Summer) Time"
-_ABOUT_ZONES = rf"(?i:time[ _]?zone|zeitzone|\btz\b)|{_PLACE}|^(?!.*20\d\d).*(UTC|GMT)"
+_ABOUT_ZONES = (
+    rf"(?i:time[ _]?zone|zeitzone|\btz\b|\b(all times|times (are|in))\b)|{_PLACE}"
+    rf"|^(?!.*20\d\d).*(UTC|GMT|[(\[]{_SHORT_NAME}[)\]])"
+)
 """A line with a year in it may only say when the file was made."""
+_STATED_OFFSET = rf"(?i:utc|gmt|(?:zone|offset)\W*?|\((?=.(?:\d\d?:|\d{{4}}))) ?{OFFSET}"
+"""A bare number in brackets is none: Windows writes (-120) for two hours ahead."""
 
 
 def named_zone(column: str, heading: Sequence[str], given: ZoneInfo | None) -> tzinfo | None:
@@ -36,9 +41,7 @@ def named_zone(column: str, heading: Sequence[str], given: ZoneInfo | None) -> t
         if place := re.search(_PLACE, text):
             with suppress(KeyError, ValueError, OSError):
                 return ZoneInfo(place[0])
-        if offset := re.search(
-            rf"(?i:utc|gmt|(?:zone|offset)\W*?|\() ?{OFFSET}", text.replace("−", "-")
-        ):
+        if offset := re.search(_STATED_OFFSET, text.replace("−", "-")):
             return timezone(offset_of(*offset.groups()) * _MICROSECOND)
         if re.search(r"(?i:\butc|\bgmt)\b|UTC\b", text):
             return UTC
