@@ -75,6 +75,16 @@ def test_a_fault_that_ended_within_a_backlog_pages_nobody_and_one_that_lasts_pag
     assert live.pager.streams() == {"broken"}
 
 
+def test_a_fault_that_has_just_ended_pages_nobody_though_its_episode_is_still_open():
+    live = Live(["a"], 60, delay=1800)
+    time = live.now - live.delay
+    live.send(time + 60 * np.arange(28), {"a": 500})
+    live.send(time + 60 * np.arange(28, 30), {})
+    live.wait(15)
+    assert (live.alerts[-1].kind, live.alerts[-1].state) == ("change", "firing")
+    assert live.pager.ever == []
+
+
 @pytest.mark.parametrize(("delay", "up_to_date"), [(DAY, True), (-7200, True), (3600, False)])
 def test_a_stream_that_is_always_late_or_has_a_wrong_clock_still_pages(delay, up_to_date):
     live = Live(["a"], delay=delay)
@@ -127,6 +137,8 @@ def test_a_mute_ends_a_page_and_what_is_still_wrong_pages_after_it():
     assert live.scrape()["vffm_muted_streams",] == 1
     live.run(20, broken)
     assert live.pager.streams() == {"a", "b"}
+    dated = [p.alert.stream for p in live.pager.firing.values() if "As of 2026" in p.alert.summary]
+    assert (dated, live.pager.endings[-1]) == (["a"], "a is muted.")
 
 
 def test_one_silent_stream_is_a_warning_and_many_together_are_critical():

@@ -42,6 +42,7 @@ class Alerting(NamedTuple):
 class OpenEpisode:
     alert: Alert
     """The latest that fired."""
+    noted_at: float
     held: float = 0.0
     """For how many seconds of it the stream has been live and not muted."""
     due: bool = False
@@ -64,7 +65,7 @@ class Episodes:
             severity: deque(maxlen=most) for severity in OPEN_EPISODES.labels["severity"]
         }
         for alert in partition.open_alerts():
-            self.open[alert.stream, alert.kind] = OpenEpisode(alert)
+            self.open[alert.stream, alert.kind] = OpenEpisode(alert, now)
             self.since[alert.kind, alert.severity][alert.stream] = now
         self._inherit(wall)
 
@@ -74,8 +75,8 @@ class Episodes:
         if alert.state == "resolved":
             return episode
         if episode:
-            episode.alert = alert
-        self.open[alert.stream, alert.kind] = episode or OpenEpisode(alert)
+            episode.alert, episode.noted_at = alert, now
+        self.open[alert.stream, alert.kind] = episode or OpenEpisode(alert, now)
         self.since[alert.kind, alert.severity][alert.stream] = now
         critical = alert.severity == "critical"
         self._fired[alert.severity].append(Alerting(critical, now, alert.stream))

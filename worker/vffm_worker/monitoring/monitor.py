@@ -122,7 +122,7 @@ class Monitor:
         # A longer wait was a stall, in which no stream was seen to stay away.
         elapsed = min(now - self._reviewed_at, 2 * _REVIEW_SECONDS)
         with self.lock:
-            self.pages.review(self._watches, elapsed, self._listened, self._wall_clock())
+            self.pages.review(self._watches, elapsed, self._listened, now, self._wall_clock())
         self._reviewed_at, self._listened = now, 0.0
 
     def transaction(self, seconds: float, latency: float | None) -> None:

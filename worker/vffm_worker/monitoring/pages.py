@@ -6,6 +6,7 @@ from itertools import compress
 from typing import Protocol
 
 import numpy as np
+from msgspec.structs import replace
 from prometheus_client.core import Metric as Family
 
 from vffm_worker.formats.records import Alert, Severity
@@ -15,6 +16,8 @@ from vffm_worker.monitoring.exposition import label_text
 from vffm_worker.monitoring.labels import episode_labels
 from vffm_worker.monitoring.liveness import patience
 from vffm_worker.monitoring.watch import Watch
+
+_DATED_SECONDS = 60.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,18 +74,18 @@ class Pages:
             self._put(partition, episode, Page.of(alert, crowded=page.crowded))
 
     def review(
-        self, watches: Mapping[int, Watch], elapsed: float, listened: float, wall: float
+        self, watches: Mapping[int, Watch], elapsed: float, listened: float, now: float, wall: float
     ) -> None:
         silent: dict[int, list[OpenEpisode]] = {number: [] for number in watches}
         for number, watch in watches.items():
             for episode in watch.episodes.review(elapsed, listened, wall):
                 if not episode.due:
-                    self._stop(number, episode, "The stream is muted.")
+                    self._stop(number, episode, f"{episode.alert.stream} is muted.")
                 elif episode.alert.kind == "silent":
                     silent[number].append(episode)
                     self._silence_changed = True
                 else:
-                    self._put(number, episode, Page.of(episode.alert))
+                    self._put(number, episode, Page.of(_dated(episode, now)))
         if self._silence_changed and watches:
             self._silence_changed = False
             self._grade_silence(watches, silent)
@@ -119,7 +122,7 @@ class Pages:
             self.pager.fire(partition, page)
             # Alertmanager knows an alert by its labels, which include the kind and severity.
             if before and before.labels != page.labels:
-                successor = f"It goes on as a {page.severity} {page.alert.kind} episode."
+                successor = f"{page.alert.stream} now has a {page.severity} {page.alert.kind} page."
                 self.pager.resolve(partition, before, successor)
 
     def _stop(self, partition: int, episode: OpenEpisode, ending: Alert | str) -> None:
@@ -130,3 +133,11 @@ class Pages:
         self._silence_changed |= episode.alert.kind == "silent"
         if page and self.pager:
             self.pager.resolve(partition, page, ending)
+
+
+def _dated(episode: OpenEpisode, now: float) -> Alert:
+    """A summary is in the present tense, which misleads if the page has waited, as in a mute."""
+    alert = episode.alert
+    if now - episode.noted_at < _DATED_SECONDS or not alert.timestamp:
+        return alert
+    return replace(alert, summary=f"As of {alert.timestamp}: {alert.summary}")

@@ -44,7 +44,7 @@ def annotations(page: Page, runbook_url: str, ending: Alert | str | None = None)
     alert = ending if isinstance(ending, Alert) else page.alert
     summary = alert.summary
     if isinstance(ending, str):
-        summary += f" {ending}"
+        summary = ending
     elif page.crowded and not ending:
         summary += _CROWDED
     texts = {
