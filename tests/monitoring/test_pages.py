@@ -78,8 +78,9 @@ def test_a_fault_that_ended_within_a_backlog_pages_nobody_and_one_that_lasts_pag
 def test_a_fault_that_has_just_ended_pages_nobody_though_its_episode_is_still_open():
     live = Live(["a"], 60, delay=1800)
     time = live.now - live.delay
-    live.send(time + 60 * np.arange(28), {"a": 500})
-    live.send(time + 60 * np.arange(28, 30), {})
+    live.send(time + 60 * np.arange(20), {"a": 500})
+    # The detector takes some samples to see a return, and some more to end the episode.
+    live.send(time + 60 * np.arange(20, 30), {})
     live.wait(15)
     assert (live.alerts[-1].kind, live.alerts[-1].state) == ("change", "firing")
     assert live.pager.ever == []

@@ -4,8 +4,8 @@ An episode falls due once all of these hold, and stays due until it ends or is m
 
 - Its stream is live, and has been for `HOLD_SECONDS` of the episode. See `liveness`.
 - Its stream is not muted.
-- If it is an outlier, more than one sample has been away, and the latest one still is. So a lone
-  spike never pages, however long the next sample takes.
+- Its latest sample is still away, and if it is an outlier, that is not the first. So a lone spike
+  never pages, however long the next sample takes.
 """
 
 from collections import deque
@@ -102,12 +102,13 @@ class Episodes:
             changed.append(episodes[row])
         rows = np.flatnonzero(~due & ~muted & live)
         seconds = np.where(in_step[rows], elapsed, listened)
-        repeated, still_away = self._outliers(slots[rows])
-        lasting = repeated & still_away
-        for row, more, lasts in zip(rows.tolist(), seconds.tolist(), lasting.tolist(), strict=True):
-            episode = episodes[row]
+        waiting = [episodes[row] for row in rows.tolist()]
+        repeated, still_away = self._persistence(waiting, slots[rows])
+        for episode, more, lasts in zip(
+            waiting, seconds.tolist(), repeated & still_away, strict=True
+        ):
             episode.held += more
-            if episode.held >= HOLD_SECONDS and (lasts or episode.alert.kind != "outlier"):
+            if episode.held >= HOLD_SECONDS and lasts:
                 episode.due = True
                 changed.append(episode)
         return changed
@@ -135,13 +136,13 @@ class Episodes:
         if not self.open or wall - recency["processed_at"].max() > LEASE_SECONDS:
             return
         episodes, slots = self._with_slots()
-        repeated, _ = self._outliers(slots)
+        repeated, _ = self._persistence(episodes, slots)
         facts = self._liveness.recent(slots), repeated, recency["time"][slots] / 1e6
         for episode, is_recent, is_repeated, latest in zip(episodes, *facts, strict=True):
             alert = episode.alert
             began = datetime.fromisoformat(alert.started_at).timestamp() if alert.started_at else 0
             has_lasted = alert.kind == "silent" or latest - began >= HOLD_SECONDS
-            if is_recent and has_lasted and (is_repeated or alert.kind != "outlier"):
+            if is_recent and has_lasted and is_repeated:
                 episode.inherited, episode.held = True, HOLD_SECONDS
 
     def _with_slots(self) -> tuple[list[OpenEpisode], Ints]:
@@ -152,7 +153,13 @@ class Episodes:
             episodes = [each for each, slot in zip(episodes, slots, strict=True) if slot >= 0]
         return episodes, slots[slots >= 0]
 
-    def _outliers(self, slots: Ints) -> tuple[Flags, Flags]:
-        """Whether each stream's outlier episode has several samples away, and its latest."""
-        gauges = self._streams.bank.gauges(slots)
-        return gauges["findings"] > 1, gauges["calm"] == 0
+    def _persistence(self, episodes: list[OpenEpisode], slots: Ints) -> tuple[Flags, Flags]:
+        """Whether each episode has had several samples away, and whether its latest is."""
+        kinds = np.array([episode.alert.kind for episode in episodes], str)
+        repeated, still_away = np.ones((2, len(slots)), bool)
+        for kind, (findings, calm) in self._streams.bank.persistence(slots).items():
+            rows = kinds == kind
+            still_away[rows] = calm[rows] == 0
+            if kind == "outlier":
+                repeated[rows] = findings[rows] > 1
+        return repeated, still_away

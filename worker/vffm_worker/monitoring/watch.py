@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from vffm_worker.formats.samples import Ints
 from vffm_worker.monitoring.dips import Dips
 from vffm_worker.monitoring.episodes import Episodes
 from vffm_worker.monitoring.selection import Columns, Selection
@@ -18,7 +17,10 @@ class Watch:
         self.episodes = Episodes(partition, selection.guest_room, now, wall)
         self._dips = Dips()
         self._rank = selection.rank
-        self._names, self._ranks = np.empty(0, object), np.empty(0, np.int64)
+        self._listed: list[str] = []
+        self._names, self._slots = np.empty(0, object), np.empty(0, np.int64)
+        """The streams at the last look, in the order of `slot_of`."""
+        self._ranked, self._ranks = np.empty(0, object), np.empty(0, np.int64)
         """By slot, as of the last look. Ranking all streams anew would double a scrape's cost."""
         self._look()
 
@@ -28,26 +30,29 @@ class Watch:
 
     def read(self, now: float) -> Columns:
         """Every stream's slot, name, rank and gauges."""
-        slots = self._look()
+        self._look()
+        slots = self._slots
         gauges = self.streams.bank.gauges(slots)
         moves = gauges["naive_mae"] > _NEGLIGIBLE * np.maximum(gauges["sigma"], gauges["mae"])
         return gauges | {
             "slot": slots,
-            "name": self._names[slots],
+            "name": self._names,
             "rank": self._ranks[slots],
             "lowest_forgetting": np.minimum(gauges["forgetting"], self._dips.lowest(slots, now)),
             "error_ratio": gauges["mae"] / np.where(moves, gauges["naive_mae"], np.nan),
         }
 
-    def _look(self) -> Ints:
-        """Rank the streams that are new, and return every stream's slot."""
+    def _look(self) -> None:
+        """Bring the names, slots and ranks up to date, if streams have come or gone."""
         slot_of = self.streams.slot_of
-        slots = np.fromiter(slot_of.values(), np.int64, len(slot_of))
-        names = np.fromiter(slot_of, object, len(slot_of))
-        if (lacking := int(slots.max(initial=-1)) + 1 - len(self._names)) > 0:
-            self._names = np.append(self._names, np.full(lacking, None))
+        names, slots = list(slot_of), np.fromiter(slot_of.values(), np.int64, len(slot_of))
+        if names == self._listed and np.array_equal(slots, self._slots):
+            return
+        self._listed, self._slots = names, slots
+        self._names = np.fromiter(names, object, len(names))
+        if (lacking := int(slots.max(initial=-1)) + 1 - len(self._ranked)) > 0:
+            self._ranked = np.append(self._ranked, np.full(lacking, None))
             self._ranks = np.append(self._ranks, np.zeros(lacking, np.int64))
-        new = self._names[slots] != names
-        self._names[slots[new]] = names[new]
-        self._ranks[slots[new]] = list(map(self._rank, names[new]))
-        return slots
+        new = self._ranked[slots] != self._names
+        self._ranked[slots[new]] = self._names[new]
+        self._ranks[slots[new]] = list(map(self._rank, self._names[new]))
