@@ -1,4 +1,4 @@
-"""vffm's error beside River's and the last value's, and what each departure from the paper buys."""
+"""vffm's error beside that of plain forecasts and River, and what each of its parts buys."""
 
 import argparse
 import os
@@ -9,23 +9,23 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 from vffm_worker.errors import UsageError
 
-from benchmarks.accuracy import tables
+from benchmarks.accuracy import tables, wide
 from benchmarks.accuracy.generated import generate
 from benchmarks.accuracy.output import publish
 from benchmarks.accuracy.series import Series
 
 
-def read_folder(folder, target):
-    if not (paths := sorted(folder.glob("*.csv"))):
-        raise UsageError(f"{folder} is not a folder with .csv files")
-    return [Series.read(path, target) for path in paths]
+def files_in(folder):
+    if not (paths := sorted([*folder.glob("*.csv"), *folder.glob("*.parquet")])):
+        raise UsageError(f"{folder} is not a folder with .csv or .parquet files")
+    return paths
 
 
 def main(arguments=None):
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
     option = parser.add_argument
-    option("folder", nargs="?", type=Path, help="CSV files, a stream each; default: generated sets")
-    option("--target", default="y", help="the target's column; default: %(default)s")
+    option("folder", nargs="?", type=Path, help="tables, an asset each; default: generated sets")
+    option("--target", help="compare with River on this column; default: every column in turn")
     option("--seed", type=int, default=0, help="of bad labels and generated sets; default: 0")
     option("--cache", type=Path, help="a folder that keeps River's predictions for the next run")
     option("--page", type=Path, help="rewrite the tables in this page: docs/accuracy.md")
@@ -36,8 +36,12 @@ def main(arguments=None):
         parser.error(f"{options.page} is not a file")
     kind = "real" if options.folder else "generated"
     try:
+        if options.folder and not options.target:
+            columns = {path.stem: Series.each_column(path) for path in files_in(options.folder)}
+            publish("wide test", wide.report(columns), options.page)
+            return
         if options.folder:
-            clean = read_folder(options.folder, options.target)
+            clean = [Series.read(path, options.target) for path in files_in(options.folder)]
         else:
             clean = list(generate(options.seed))
     except UsageError as error:

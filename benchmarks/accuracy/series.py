@@ -30,9 +30,24 @@ class Series:
             raise UsageError(f"{path}: {len(samples)} rows have a target; {2 * UNSCORED} must")
         if np.ptp(samples.targets[UNSCORED:]) == 0:
             raise UsageError(f"{path}: the target is constant, so errors have no ratio")
-        times = np.where(samples.times == NO_TIME, np.nan, samples.times / 1e6)
+        times = _seconds(samples)
         by_name = np.argsort(samples.layouts[0])  # the worker's order
         return cls(path.stem, samples.features[:, by_name], times, samples.targets, samples.targets)
+
+    @classmethod
+    def each_column(cls, path):
+        """A series for each column of a table that has enough values and is not constant."""
+        samples, found = read_stream(path, "*"), []
+        names, times = samples.layouts[0], _seconds(samples)
+        for column, name in enumerate(names):
+            rows = np.isfinite(samples.features[:, column])
+            targets = samples.features[rows, column]
+            if len(targets) >= 2 * UNSCORED and np.ptp(targets[UNSCORED:]) > 0:
+                others = np.delete(samples.features[rows], column, axis=1)
+                found.append(cls(name, others, times[rows], targets, targets))
+        if not found:
+            raise UsageError(f"{path}: no column has {2 * UNSCORED} values that vary")
+        return found
 
     def with_bad_labels(self, seed):
         """2% of the scored labels are off by 5 to 10 of the target's standard deviations."""
@@ -49,6 +64,10 @@ class Series:
     def error(self, predictions):
         """MAE against the true targets, whatever the labels were."""
         return np.abs(predictions - self.targets)[UNSCORED:].mean()
+
+
+def _seconds(samples):
+    return np.where(samples.times == NO_TIME, np.nan, samples.times / 1e6)
 
 
 def read_stream(path, target):

@@ -76,6 +76,12 @@ class VFFMOSELM:
         return self._names
 
     @property
+    def delays(self) -> dict[Name, int]:
+        """The features that were found to act late, and by how many samples."""
+        found = zip(self._names, self._bank.delays(self._slot), strict=True)
+        return {name: delay for name, delay in found if delay}
+
+    @property
     def ready(self) -> bool:
         """Whether the model has learned its initial samples."""
         return bool(self._bank.gauges([self._slot])["progress"][0] == 1)

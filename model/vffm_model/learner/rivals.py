@@ -17,6 +17,9 @@ from vffm_model.learner.sections import RIVALS
 from vffm_model.numerics.compiler import Array, Record, average, clip, compiled
 
 ROUNDED, LAST, TREND, BETWEEN = range(RIVALS)
+# After a held sample, the first rival bets against the gate instead: that a first one will last, or
+# that a run will end.
+OPPOSITE = ROUNDED
 # The cases. REPEATING is the first of four, by the length of the run, and HELD the first of three:
 # one held sample, one that was wild, and several.
 MOVING, STRAIGHT, RECOVERING, REPEATING, HELD = 0, 1, 2, 3, 7
@@ -39,20 +42,21 @@ def choose(head: Record, cases: Array, sample: Record) -> float:
     rivals[LAST], rivals[TREND] = last, trend
     rivals[BETWEEN] = clip(smooth, min(last, trend), max(last, trend))
     if gate.length:
-        # The other bet on a held sample: that the first will last, or that later ones will not.
-        rivals[ROUNDED] = sample.estimate + (0.0 if gate.bridge else gate.errors[0])
+        rivals[OPPOSITE] = sample.estimate + (0.0 if gate.bridge else gate.errors[0])
 
     sample.case = _case(head)
     if gate.length and gate.absurd and abs(gate.bridge) < abs(gate.errors[0]):
         return float(smooth)
-    # Held samples are too few to wait for a clear lead.
-    clear = 0.0 if gate.length else CLEAR
     scores, best, most = cases[sample.case], smooth, 0.0
     if gate.length == 1 and not scores.squares[LAST] and not past.raw_step_before:
         best = last  # with nothing to go by, a value that was at rest has been set anew
     for i in range(RIVALS):
         gain = scores.gains[i]
-        if gain > most and gain**2 > clear**2 * scores.squares[i]:
+        # A lead must be beyond chance, and more than the rival could lose on this one sample. Held
+        # samples are too few to wait for that.
+        stake = GAIN_RATE * abs(rivals[i] - smooth)
+        clear = gain > stake and gain**2 > CLEAR**2 * scores.squares[i]
+        if gain > most and (clear or gate.length):
             best, most = rivals[i], gain
     return float(best)
 
