@@ -19,6 +19,7 @@ from benchmarks.speed.inputs import STREAMS
 HERE = Path(__file__).parent
 _TIMED_WORKER = (sys.executable, "-P", HERE / "timed_worker.py")
 _PATIENCE = 300
+_PATIENT = {"kafka__session_timeout_ms": 45_000, "kafka__transaction_timeout_ms": 45_000}
 
 
 class Contender(NamedTuple):
@@ -42,7 +43,9 @@ class Run(NamedTuple):
 def started(address, contender):
     """Gives a function that measures one more backlog. Between those, the process is idle."""
     outsider = Consumer({"bootstrap.servers": address, "group.id": "watcher", "log_level": 0})
-    with rig.application(address, **contender.settings) as app, closing(outsider):
+    # The process is stopped while its backlog is written, and must stay in its group meanwhile.
+    settings = _PATIENT | contender.settings
+    with rig.application(address, **settings) as app, closing(outsider):
         sink = app.topic("predictions")
         if contender.peer:
             topics.create(app.admin, {sink: {}}, rig.PARTITIONS)
@@ -70,16 +73,22 @@ def started(address, contender):
             _wait(path.exists, process)
             return json.loads(path.read_text())
 
-        def measure(samples=contender.samples):
+        def measure(samples=contender.samples, retries=2):
+            restores = len(process.events("restored"))
             before, first = steps(), published()
+            backlog = list(chain.from_iterable(islice(rounds, samples // STREAMS)))
             process.signal(signal.SIGSTOP)
-            app.send(chain.from_iterable(islice(rounds, samples // STREAMS)))
+            app.send(backlog)
             cpu, began = watch.cpu_seconds([process]), time.monotonic()
             process.signal(signal.SIGCONT)
             _wait(lambda: published() >= first + samples, process)
             wall = time.monotonic() - began
             cpu = watch.cpu_seconds([process]) - cpu
             costs = {name: 1e6 * (v - before.get(name, 0)) / samples for name, v in steps().items()}
+            if len(process.events("restored")) > restores:
+                print("A busy machine made a worker restore; its turn is repeated", flush=True)
+                assert retries, process.output
+                return measure(samples, retries - 1)
             return Run(samples / cpu, samples / wall, costs)
 
         yield measure

@@ -36,15 +36,15 @@ LINES, TELEGRAF = "Line protocol", "Telegraf's JSON"
 GAUGES, COUNTERS, OTLP = "Prometheus gauges", "Prometheus counters", "OTLP gauges"
 ONE_ROW, SEPARATE = "20 targets in a row", "20 separate rows"
 CONTENDERS = {
-    BARE: Contender(inputs.own, 600_000, peer=lambda: (sys.executable, HERE / "bare.py")),
-    OWN: Contender(inputs.own, 300_000),
-    LINES: Contender(inputs.line_protocol, 300_000, _reading("influx", target="power")),
-    TELEGRAF: Contender(inputs.telegraf, 300_000, _reading("telegraf", target="power")),
-    GAUGES: Contender(inputs.prometheus, 300_000, _reading("prometheus")),
+    BARE: Contender(inputs.own, 500_000, peer=lambda: (sys.executable, HERE / "bare.py")),
+    OWN: Contender(inputs.own, 200_000),
+    LINES: Contender(inputs.line_protocol, 200_000, _reading("influx", target="power")),
+    TELEGRAF: Contender(inputs.telegraf, 200_000, _reading("telegraf", target="power")),
+    GAUGES: Contender(inputs.prometheus, 200_000, _reading("prometheus")),
     COUNTERS: Contender(partial(inputs.prometheus, "kwh_total"), 200_000, _reading("prometheus")),
-    OTLP: Contender(inputs.otlp, 300_000, _reading("otlp_proto")),
-    ONE_ROW: Contender(partial(inputs.machines, separately=False), 150_000, {"input__target": "*"}),
-    SEPARATE: Contender(partial(inputs.machines, separately=True), 150_000),
+    OTLP: Contender(inputs.otlp, 200_000, _reading("otlp_proto")),
+    ONE_ROW: Contender(partial(inputs.machines, separately=False), 100_000, {"input__target": "*"}),
+    SEPARATE: Contender(partial(inputs.machines, separately=True), 100_000),
     QUIX: Contender(inputs.telegraf, 12_000, peer=_quix),
 }
 
