@@ -149,6 +149,10 @@ def test_compressed_files_are_unpacked(read, pack):
     assert readings(read(pack(PLAIN.encode()))) == EXPECTED
 
 
+def test_a_part_with_readings_but_no_header_is_not_passed_over(refusal):
+    assert "'b': it has no header" in refusal(zipped(a=PLAIN, b=rows()))
+
+
 def test_a_tar_archive_is_not_taken_for_text(refusal):
     assert "tar archive" in refusal(tarred(PLAIN.encode()))
 

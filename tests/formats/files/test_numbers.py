@@ -95,3 +95,16 @@ def test_a_sensor_that_is_mostly_out_of_order_is_still_a_feature(read):
 def test_another_column_can_settle_the_decimal_mark(read):
     assert read("x;y\n0,5;1.234\n").column("target") == [1234]
     assert read("x;y\n0.5;1.234\n").column("target") == [1.234]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["95 m3/h", "0", "1e3 m3/h"], [95, 0, 1000]),
+        (["95 Nm^3/h", "12Nm^3/h"], [95, 12]),
+        (["95 mmH2O", "0", "1.2 mH2O"], [95, 0, 1200]),
+        (["950Mi", "2Gi"], [950, 2048]),
+    ],
+)
+def test_units_with_digits_and_bare_prefixes(read, cells, values):
+    assert read(column(*cells)).column("target") == values

@@ -252,3 +252,8 @@ def test_streams_that_follow_each_other_are_not_newest_first(read):
 )
 def test_the_columns_that_tell_rows_apart_are_the_time(read, content):
     assert read(content).column("time") == ["2026-03-14T09:00:00Z", "2026-03-14T10:00:00Z"]
+
+
+def test_the_option_puts_a_short_year_first(read):
+    result = read(column("26/03/14 21:05"), date_order="year-first")
+    assert result.column("time") == ["2026-03-14T21:05:00Z"]

@@ -59,7 +59,8 @@ class Day(NamedTuple):
 
     def midnight(self, preferred: DateOrder) -> int | None:
         """When the day starts, were it in UTC; None if there is no such day."""
-        order = preferred if preferred in self.orders else self.orders[0]
+        any_order = len(self.orders) > 1 and self.numbers[2] < 100  # Such as 26/03/14.
+        order = preferred if any_order or preferred in self.orders else self.orders[0]
         places = {"year-first": (0, 1, 2), "day-first": (2, 1, 0), "month-first": (2, 0, 1)}[order]
         year, month, number = (self.numbers[place] for place in places)
         year += 0 if year >= 100 else 2000 if year < 69 else 1900

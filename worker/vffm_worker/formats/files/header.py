@@ -22,8 +22,8 @@ _REMARK = re.compile(rf"#([\s#a-z]|$)|{SUMMARY}$|(?i:\(?\d+ (row|record|line)s?\
 _LOST_TIME = re.compile(r"(?i:n/?a[nt]?|null|none|invalid date)|####+|#[A-Z/]{3}.*")
 
 
-class NoHeaderError(UsageError):
-    pass
+class NoTableError(UsageError):
+    """There is no header, but there are no readings either, as on a workbook's cover sheet."""
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -104,7 +104,10 @@ def find_header(lines: list[str], wanted: str) -> tuple[str, Header]:
         fault = f"it has no header above its first rows, such as {listing(top[0], 4)}"
     else:
         return separator, header
-    raise NoHeaderError(f"{fault}; add a first line that names the columns")
+    has_readings = header.stamp is not None and any(map(header.is_reading, [header.cells, *top]))
+    raise (UsageError if has_readings else NoTableError)(
+        f"{fault}; add a first line that names the columns"
+    )
 
 
 def named_in(cells: list[str], wanted: str) -> set[str]:

@@ -19,8 +19,9 @@ WORDS = dict.fromkeys(_MISSING, "nan") | _SWITCHES
 
 _GAP = "[ '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\u2019]"
 _MARKS: dict[DecimalMark, tuple[str, str]] = {"point": (r"\.", ","), "comma": (",", r"\.")}
-_UNIT = r"(?:\pL{1,3} )?(?:m[23]|[\pL\p{Sc}°%‰/²³·℃℉]){1,10}"
-_WITH_UNIT = rf"^(?P<number>.*\d\.?){_GAP}?(?P<unit>{_UNIT})(?P<end>\)?)$"
+_UNIT = r"(?:\pL{1,3} )?(?:[^\PLeEx]\^?[23]|[\pL\p{Sc}°%‰/²³·℃℉]){1,10}"
+"""It may hold a 2 or a 3, as m3/h and mmH2O do, but not where that makes 1e3 or 0x2."""
+_WITH_UNIT = rf"^(?P<number>.*?\d\.?){_GAP}?(?P<unit>{_UNIT})(?P<end>\)?)$"
 _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _WORDS_KEPT = 50
 

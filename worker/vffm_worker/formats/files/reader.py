@@ -15,7 +15,7 @@ from vffm_worker.formats.files import prometheus
 from vffm_worker.formats.files.containers import unpacked
 from vffm_worker.formats.files.convert import convert
 from vffm_worker.formats.files.delimited import delimited
-from vffm_worker.formats.files.header import NoHeaderError
+from vffm_worker.formats.files.header import NoTableError
 from vffm_worker.formats.files.json_lines import as_lines, documents, json_lines
 from vffm_worker.formats.files.plan import Plan
 from vffm_worker.formats.files.records import records
@@ -120,9 +120,11 @@ def _tables(
                     rows.title = f"{title} {rows.title}".strip()
                     yield rows
                     show((number + rows.done) / len(parts))
-            except NoHeaderError:
+            except UsageError as error:
                 if len(parts) == 1:
                     raise
+                if not isinstance(error, NoTableError):
+                    raise UsageError(f"{quote(title)}: {error}") from None
                 notes[f"Passed over {quote(title)}, which has no header."] = None
 
     survey = Survey(chunks(progress), options, settings, notes)

@@ -9,7 +9,8 @@ SWITCH = " switch"
 _PREFIXES = {"p": 1e-12, "n": 1e-9, "µ": 1e-6, "μ": 1e-6, "u": 1e-6, "m": 1e-3, "c": 0.01, "h": 100,
              "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12, "P": 1e15, "B ": 1e9, "Ki": 2**10,
              "Mi": 2**20, "Gi": 2**30, "Ti": 2**40, "Pi": 2**50}  # fmt: skip
-_COUNTS = {"k": 1e3, "K": 1e3, "M": 1e6, "Mil": 1e6, "Bil": 1e9, "Tri": 1e12}
+_COUNTS = {"k": 1e3, "K": 1e3, "M": 1e6, "Mil": 1e6, "Bil": 1e9, "Tri": 1e12, "Ki": 2**10,
+           "Mi": 2**20, "Gi": 2**30, "Ti": 2**40}  # fmt: skip
 _SECONDS = {"sec": 1, "min": 60, "h": 3600, "hr": 3600, "hour": 3600, "d": 86_400, "day": 86_400,
             "week": 604_800, "year": 31_556_900}  # fmt: skip
 
