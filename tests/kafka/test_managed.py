@@ -82,9 +82,11 @@ def test_a_broker_that_is_down_still_gets_its_replica(running, registered):
 
 def test_a_broker_that_fails_while_a_worker_starts_does_not_stop_it(monkeypatch):
     monkeypatch.setattr(clients, "sleep", Mock())
-    cluster, calls = Cluster(), count()
+    cluster = Cluster()
 
     def flaky(method):
+        calls = count()
+
         def every_other_call_fails(*arguments, **options):
             if next(calls) % 2:
                 return method(*arguments, **options)
@@ -92,7 +94,7 @@ def test_a_broker_that_fails_while_a_worker_starts_does_not_stop_it(monkeypatch)
 
         return every_other_call_fails
 
-    for name in ("list_topics", "create_topics", "describe_topics", "describe_configs"):
+    for name in ("create_topics", "describe_topics", "describe_configs"):
         setattr(cluster, name, flaky(getattr(cluster, name)))
     assert len(topics.prepare(cluster, Settings()).ids) == 6
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from time import monotonic, sleep
 from typing import Any, TypeVar
@@ -27,7 +28,7 @@ always sends at least one batch, however large."""
 _TRANSACTION_MS = 10_000
 """A crashed worker's open transaction holds up every reader for this long."""
 
-_FAILOVER_SECONDS = 30.0
+_FAILOVER_SECONDS = 60.0
 _FAILING_OVER = (
     KafkaError._TRANSPORT,
     KafkaError._TIMED_OUT,
@@ -141,7 +142,7 @@ def cause(error: KafkaException) -> KafkaError:
     return found
 
 
-def patiently(ask: Callable[[], T]) -> T:
+def patiently(admin: AdminClient, ask: Callable[[], T]) -> T:
     """Ask again if a broker has just failed, as another will answer. Raises KafkaException."""
     give_up_at = monotonic() + _FAILOVER_SECONDS
     while True:
@@ -151,6 +152,9 @@ def patiently(ask: Callable[[], T]) -> T:
             if cause(error).code() not in _FAILING_OVER or monotonic() > give_up_at:
                 raise
         sleep(0.2)
+        # Left to itself, the client would keep waiting for the controller that it has cached.
+        with suppress(KafkaException):
+            admin.list_topics(timeout=1)
 
 
 def raise_if_lasting(error: KafkaError) -> None:

@@ -142,7 +142,7 @@ def describe_input(admin: AdminClient, topics: Topics) -> Description:
 
 def describe(admin: AdminClient, name: str) -> Description | None:
     try:
-        return patiently(lambda: description_in(ask_to_describe(admin, [name])[name]))
+        return patiently(admin, lambda: description_in(ask_to_describe(admin, [name])[name]))
     except KafkaException as error:
         raise RunError(f"cannot look up the topic {name}: {cause(error).str()}") from None
 
@@ -224,7 +224,7 @@ def _refusal_of(admin: AdminClient, new: NewTopic, *, dry_run: bool) -> KafkaErr
         answers[new.topic].result()
 
     try:
-        patiently(ask)
+        patiently(admin, ask)
     except KafkaException as error:
         return None if cause(error).code() == KafkaError.TOPIC_ALREADY_EXISTS else cause(error)
     return None
@@ -257,7 +257,7 @@ def _record_limit(config: dict[str, str]) -> int:
 
 def _running_brokers(admin: AdminClient) -> int:
     try:
-        return len(patiently(lambda: admin.list_topics(timeout=TIMEOUT)).brokers)
+        return len(patiently(admin, lambda: admin.list_topics(timeout=TIMEOUT)).brokers)
     except KafkaException as error:
         raise RunError(f"cannot count the brokers: {cause(error).str()}") from None
 
@@ -266,7 +266,8 @@ def _config(admin: AdminClient, name: str) -> dict[str, str]:
     resource = ConfigResource(ResourceType.TOPIC, name)
     try:
         entries = patiently(
-            lambda: admin.describe_configs([resource], request_timeout=TIMEOUT)[resource].result()
+            admin,
+            lambda: admin.describe_configs([resource], request_timeout=TIMEOUT)[resource].result(),
         )
     except KafkaException as error:
         raise RunError(
