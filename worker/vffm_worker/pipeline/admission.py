@@ -20,15 +20,7 @@ from vffm_worker.formats.rejects import BadSampleError, Reason
 from vffm_worker.formats.samples import Floats, Ints, Layout, Samples, Treatment, pad, width
 from vffm_worker.pipeline import modes
 from vffm_worker.pipeline.assets import Placing
-from vffm_worker.pipeline.columns import (
-    NOWHERE,
-    VACANT,
-    check_shape,
-    fits,
-    grown,
-    names_of,
-    placement,
-)
+from vffm_worker.pipeline.columns import VACANT, check_shape, fits, grown, names_of
 from vffm_worker.pipeline.outcome import Moment, Outcome
 from vffm_worker.pipeline.policy import Capacity
 from vffm_worker.pipeline.state import Recency, stream_name
@@ -37,8 +29,6 @@ from vffm_worker.pipeline.targets import named_in_full, targets_among
 
 _WIDE = limits.FEATURES // 2
 """An asset with more columns keeps track of which still come."""
-_GONE_ROWS = 256
-"""A name that so many rows have lacked frees its place, once a new name needs one."""
 _DEAD_SECONDS = 3600.0
 _LARGEST_GROWTH = 2**20
 """More bytes than a model can gain by widening."""
@@ -128,7 +118,7 @@ class _Admission:
             if may_grow and (yield from self._grow(row, number, names, treatment)):
                 self._settled.add(kind)
             if (columns := width(assets.at[number].columns)) > _WIDE and isinstance(names, tuple):
-                self._count_row(number, names)
+                assets.count_row(number, names)
             switch_layout = self._switch_layouts.setdefault(switches, len(self._switch_layouts))
             self._rows.append((row, number, columns, switch_layout))
             self._switch_values += values
@@ -238,32 +228,15 @@ class _Admission:
         texts = tuple(pair for pair in texts if pair[0] not in (self._sole_target, VACANT))
         return modes.encode(asset.modes, texts, asset.columns)
 
-    def _count_row(self, number: int, names: tuple[str, ...]) -> None:
-        asset = self._streams.assets.at[number]
-        asset.rows += 1
-        asset.last_seen.update(dict.fromkeys(placement(names, asset.columns).tolist(), asset.rows))
-        asset.last_seen.pop(NOWHERE, None)
-
     def _free_places(self, number: int, layout: Layout) -> Iterator[Run]:
         """Forget the names that are long gone, if new ones need their places."""
         streams, asset = self._streams, self._streams.assets.at[number]
         columns = names_of(asset.columns)
-        if asset.rows < _GONE_ROWS or isinstance(layout, int):
+        if isinstance(layout, int) or len({*columns, *layout} - {VACANT}) <= self._most:
             return
-        # Looking only now and then keeps a stream with ever new names cheap.
-        if asset.rows < asset.swept + _GONE_ROWS // 4:
-            return
-        if len({*columns, *layout} - {VACANT}) <= self._most:
-            return
-        kept = {VACANT, *layout, *(streams.at[slot].target for slot in streams.members[number])}
-        gone = [
-            index
-            for index, name in enumerate(columns)
-            if name not in kept and asset.rows - asset.last_seen.get(index, 0) >= _GONE_ROWS
-        ]
-        if gone:
+        kept = {*layout, *(streams.at[slot].target for slot in streams.members[number])}
+        if gone := [i for i in streams.assets.long_gone(number) if columns[i] not in kept]:
             yield from self._finish_run()
-            asset.swept = asset.rows
             self._settled.clear()
             for index in gone:
                 streams.vacate(number, index)

@@ -12,10 +12,12 @@ from vffm_worker.pipeline.selector import bounded
 from vffm_worker.pipeline.state import Asset
 
 _SHAPE = np.dtype([("hash", np.int64), ("width", np.int64)])
+_GONE_ROWS = 256
+"""A name that so many rows have lacked frees its place, once a new name needs one."""
 
 
 class Assets:
-    """Only `Streams` adds, changes and removes them, together with their streams."""
+    """Only `Streams` adds and removes them, together with their streams."""
 
     def __init__(self) -> None:
         self.number_of: dict[str, int] = {}
@@ -64,12 +66,32 @@ class Assets:
         # A bare number is its own hash, and `Placing` adds small numbers to these.
         self._shapes[number] = hash((columns,)), width(columns)
 
+    def count_row(self, number: int, names: tuple[str, ...]) -> None:
+        """Note which columns have come, for `long_gone`."""
+        asset = self.at[number]
+        asset.rows += 1
+        asset.last_seen.update(dict.fromkeys(placement(names, asset.columns).tolist(), asset.rows))
+        asset.last_seen.pop(NOWHERE, None)
+
+    def long_gone(self, number: int) -> list[int]:
+        """The columns that may give up their places to new names."""
+        asset = self.at[number]
+        # Freeing places only now and then keeps a stream with ever new names cheap.
+        if asset.rows < max(_GONE_ROWS, asset.swept + _GONE_ROWS // 4):
+            return []
+        return [
+            index
+            for index, name in enumerate(names_of(asset.columns))
+            if name != VACANT and asset.rows - asset.last_seen.get(index, 0) >= _GONE_ROWS
+        ]
+
     def vacate(self, number: int, index: int) -> None:
         """Forget a column, which keeps its place for another name."""
         asset = self.at[number]
         columns = names_of(asset.columns)
         asset.tallies.pop(columns[index], None)
         asset.last_seen.pop(index, None)
+        asset.swept = asset.rows
         self.readings.clear(number, 1 + index)
         self.set_columns(number, (*columns[:index], VACANT, *columns[index + 1 :]))
 

@@ -6,25 +6,21 @@ goes on without it. State in a newer format raises NewerFormatError.
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import repeat
 from math import inf
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
-import numpy as np
 from msgspec.structs import replace
 from vffm_model import NewerFormatError, SnapshotError
 
-from vffm_worker.formats.packing import Packed, unpack
-from vffm_worker.pipeline.outcome import Alerted, Change, MutesChanged
+from vffm_worker.pipeline.outcome import Alerted
 from vffm_worker.pipeline.partition import Partition
 from vffm_worker.pipeline.policy import Policy
 from vffm_worker.pipeline.state import stream_name
-from vffm_worker.storage import format1, stored
+from vffm_worker.storage import format1, replay, stored
 from vffm_worker.storage.journal import Journal
 from vffm_worker.storage.stored import (
     Entry,
     Head,
-    Learned,
     Position,
     Record,
     StoredMutes,
@@ -32,11 +28,6 @@ from vffm_worker.storage.stored import (
     Unfinished,
 )
 
-_REPLAY_SAMPLES = 50_000
-_REPLAY_PER_ASSET = 8
-"""Entries are merged up to the larger of these, since a model is slow to fetch from memory."""
-_REPLAY_SECONDS = 600.0
-"""The longest that merged entries may span, since all count as processed with the last."""
 _CLOCK_SKEW = 600.0
 """Seconds by which an alert's record may seem older than the journal entry of its transaction."""
 T = TypeVar("T")
@@ -95,7 +86,7 @@ def recover(
 
     journal = Journal(streams, needed, keys)
     silences, following = [], None
-    for step in _unseen_changes(reader, needed, sequences):
+    for step in replay.steps(reader.entries(needed), sequences):
         if step.policy != following:
             following = step.policy
             streams.configure(policies.get(following, policy))
@@ -170,6 +161,15 @@ class _Reader:
         policies = {number: policy for number, policy in found if policy}
         return head, policies, policies.get(head.policy if head else next(iter(policies), 0))
 
+    def entries(self, numbers: range) -> Iterator[tuple[int, Entry]]:
+        for number in numbers:
+            key = stored.numbered(stored.JOURNAL, number)
+            if entry := self.take(key, Entry):
+                self.journal_began = min(self.journal_began, entry.now)
+                yield number, entry
+            elif key not in self.damaged:
+                self.put_aside(key, b"", "the record is missing")
+
     def take(self, key: bytes, kind: type[T], use: Callable[[T], object] = id) -> T | None:
         """The record, if it is there, is whole, and `use` raises no SnapshotError on it."""
         if (data := self._log.pop(key, None)) is None:
@@ -211,61 +211,3 @@ def _load_snapshots(
             sequences[asset] = found.sequence
             keys.setdefault(asset, []).append(key)
     return sequences, keys
-
-
-class _Step(NamedTuple):
-    entry: int
-    policy: int
-    now: float
-    change: Change | format1.FellSilent
-
-
-def _unseen_changes(reader: _Reader, entries: range, sequences: dict[str, int]) -> Iterator[_Step]:
-    """The changes that no snapshot holds. Small entries are merged, which changes no result."""
-    pieces: list[Packed] = []
-    numbers: list[int] = []
-    alerted: list[Alerted] = []
-    """No sample depends on these, so they can wait for the samples that are being merged."""
-    first, policy, began, now, held = entries.start, 0, 0.0, 0.0, 0
-    most = max(_REPLAY_SAMPLES, _REPLAY_PER_ASSET * len(sequences))
-
-    def merged() -> Iterator[_Step]:
-        nonlocal held
-        if pieces:
-            samples = unpack(pieces)
-            entry_of = np.repeat(numbers, [len(piece.streams) for piece in pieces])
-            lacks_from = np.fromiter(map(sequences.get, samples.streams, repeat(0)), np.int64)
-            yield _Step(first, policy, now, samples.take(np.flatnonzero(entry_of >= lacks_from)))
-        yield from (_Step(first, policy, now, change) for change in alerted)
-        del pieces[:], numbers[:], alerted[:]
-        held = 0
-
-    for number in entries:
-        key = stored.numbered(stored.JOURNAL, number)
-        if (entry := reader.take(key, Entry)) is None:
-            if key not in reader.damaged:
-                reader.put_aside(key, b"", "the record is missing")
-            continue
-        reader.journal_began = min(reader.journal_began, entry.now)
-        if entry.policy != policy or held >= most or entry.now - began > _REPLAY_SECONDS:
-            yield from merged()
-        policy, now = entry.policy, entry.now
-        for change in entry.changes:
-            # New labels may change a stream's rule, and must not do so any earlier.
-            if isinstance(change, Learned) and change.samples.labels:
-                yield from merged()
-            if not (pieces or alerted):
-                first, began = number, now
-            if isinstance(change, Learned):
-                pieces.append(change.samples)
-                numbers.append(number)
-                held += len(change.samples.streams)
-            elif isinstance(change, MutesChanged | format1.FellSilent) or number >= sequences.get(
-                change.asset, 0
-            ):
-                if isinstance(change, Alerted):
-                    alerted.append(change)
-                else:
-                    yield from merged()
-                    yield _Step(number, policy, now, change)
-    yield from merged()

@@ -1,0 +1,91 @@
+"""Turns journal entries into the changes that a recovery must repeat.
+
+A change that an asset's snapshots already include is passed over. The samples of small entries are
+merged into large batches, which is quicker and changes no result.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from vffm_worker.formats.packing import Packed, unpack
+from vffm_worker.pipeline.outcome import Accepted, Alerted, Change, Dropped
+from vffm_worker.storage.format1 import FellSilent
+from vffm_worker.storage.stored import Entry, Learned
+
+_MERGED_SAMPLES = 50_000
+_MERGED_PER_ASSET = 8
+"""A batch grows to the larger of these, since each model is slow to fetch from memory."""
+_MERGED_SECONDS = 600.0
+"""The longest that a batch's entries may span, since all count as processed with the last."""
+
+
+class Step(NamedTuple):
+    entry: int
+    policy: int
+    now: float
+    change: Change | FellSilent
+
+
+def steps(entries: Iterable[tuple[int, Entry]], sequences: dict[str, int]) -> Iterator[Step]:
+    """`sequences` has, for each asset with snapshots, the first entry that they lack."""
+    batch = _Batch(sequences)
+    for number, entry in entries:
+        if not batch.may_take(entry):
+            yield from batch.flush()
+        for change in entry.changes:
+            if isinstance(change, Learned):
+                # New labels may change a stream's rule, and must not do so any earlier.
+                if change.samples.labels:
+                    yield from batch.flush()
+                batch.add(number, entry, change.samples)
+            elif isinstance(change, Alerted | Accepted | Dropped) and (
+                number < sequences.get(change.asset, 0)
+            ):
+                continue
+            elif isinstance(change, Alerted):
+                batch.add(number, entry, change)
+            else:
+                yield from batch.flush()
+                yield Step(number, entry.policy, entry.now, change)
+    yield from batch.flush()
+
+
+class _Batch:
+    """Samples of consecutive entries. Their alerts follow them, as no sample depends on those."""
+
+    def __init__(self, sequences: dict[str, int]) -> None:
+        self._sequences = sequences
+        self._most = max(_MERGED_SAMPLES, _MERGED_PER_ASSET * len(sequences))
+        self._pieces: list[tuple[int, Packed]] = []
+        self._alerted: list[Alerted] = []
+        self._count = self._first_entry = self._policy = 0
+        self._began = self._now = 0.0
+
+    def may_take(self, entry: Entry) -> bool:
+        in_time = entry.now - self._began <= _MERGED_SECONDS
+        return in_time and entry.policy == self._policy and self._count < self._most
+
+    def add(self, number: int, entry: Entry, change: Packed | Alerted) -> None:
+        if not (self._pieces or self._alerted):
+            self._first_entry, self._policy, self._began = number, entry.policy, entry.now
+        self._now = entry.now
+        if isinstance(change, Alerted):
+            self._alerted.append(change)
+        else:
+            self._pieces.append((number, change))
+            self._count += len(change.streams)
+
+    def flush(self) -> list[Step]:
+        changes: list[Change] = []
+        if self._pieces:
+            numbers, pieces = zip(*self._pieces, strict=True)
+            samples = unpack(pieces)
+            entry_of = np.repeat(numbers, [len(piece.streams) for piece in pieces])
+            lacks_from = np.fromiter(map(self._sequences.get, samples.streams, repeat(0)), np.int64)
+            changes.append(samples.take(np.flatnonzero(entry_of >= lacks_from)))
+        changes += self._alerted
+        self._pieces, self._alerted, self._count = [], [], 0
+        return [Step(self._first_entry, self._policy, self._now, change) for change in changes]
