@@ -109,6 +109,12 @@ class TestCounters:
             assert set(rates) == {None, 5}
         assert rates[at + 2 :] == [5] * (28 - at)
 
+    @pytest.mark.parametrize("years", [(74, -25), (74, 80), (-25, 0, -25)])
+    def test_several_wrong_times_give_no_wrong_rate(self, years):
+        topic, wrong = Topic(counters="target"), dict(enumerate(years, 10))
+        topic.send(sample(10 * n + YEAR * wrong.get(n, 0), 50 * n) for n in range(20))
+        assert set(topic.column("target")) == {None, 5}
+
     def test_a_real_gap_keeps_its_rate(self):
         topic = Topic(counters="target")
         topic.send(sample(at, 5 * at) for at in (0, 10, 20, 9000, 9010))

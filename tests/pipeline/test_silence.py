@@ -146,6 +146,15 @@ def test_several_wrong_times_in_a_row_do_not_move_a_files_clock(wrong, steps):
     assert in_a_file(streams[0]) == []
 
 
+def test_in_a_file_old_samples_among_the_new_neither_raise_a_silence_nor_hide_one():
+    samples = []
+    for step, sample in enumerate(taking_turns(regular("a", count=400), regular("stops"))):
+        samples.append(sample)
+        if step > 200 and step % 8 == 0 and sample.stream == "a":
+            samples += regular("a", start=step // 2 - 360, count=8)
+    assert silences(in_a_file(samples)) == [("stops", "firing")]
+
+
 @pytest.mark.parametrize("wrong", [-25 * YEAR, 74 * YEAR])
 def test_a_wrong_last_time_neither_hides_a_silence_nor_dates_it(wrong):
     stored, now = StoredPartition(), START + 3000
@@ -188,6 +197,15 @@ def test_a_gap_in_a_whole_file_is_a_silence_that_is_recovered_from():
     assert [each["resolution"] for each in alerts] == [None, None, "recovered", "recovered"]
     assert all("for 2 days" in each["summary"] for each in alerts[:2])
     assert {each["timestamp"] for each in alerts[:2]} == {rfc3339(streams[0][300].time)}
+
+
+def test_after_a_gap_in_a_whole_file_only_the_streams_that_it_interrupted_are_silent():
+    early = regular("early", count=200) + regular("early", start=2000)
+    streams = early, regular("old"), regular("new", start=2000)
+    assert silences(in_a_file(taking_turns(*streams))) == [
+        *(("early", "firing"), ("early", "resolved"), ("old", "firing"))
+    ]
+    assert silences(in_a_file(taking_turns(*streams[1:]))) == [("old", "firing")]
 
 
 @pytest.mark.parametrize(("others", "hours"), [(True, 48), (False, 48), (False, 51)])

@@ -1,13 +1,13 @@
 """Silence in a file, where the clock is the newest time that can be believed.
 
 A time *leaps* if it is further from its stream's last than a silence of that stream would be. It
-may be wrong, so the stream moves the clock no further until `DOUBTED` samples have followed on from
-it, or until it is back where it was. Nor does a stream whose rhythm is not yet known.
+may be wrong, so the first `DOUBTED` times beyond a leap do not move the clock, and the leap is
+forgotten if the stream comes back. Nor is a stream believed before its rhythm is known.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import inf, nan
+from math import inf, isnan, nan
 from typing import NamedTuple
 
 import numpy as np
@@ -38,9 +38,9 @@ class _Leap:
     """The stream's last time that was believed."""
     patience: float
     """As it was then, since the leap may have made the model more patient."""
-    after: float
-    samples: int = 0
-    """How many have been doubted since the time `after` the leap."""
+    after: float = inf
+    """The earliest of the times beyond it."""
+    doubted: int = 0
 
 
 _DEADLINES = np.dtype(
@@ -74,19 +74,22 @@ class FileClock:
         patience = np.maximum(predicted.steps.patience, hearing.timers["least"][slots])
         before = previous(times, following, in_seconds(hearing.recency["time"][slots]))
         reach = previous(patience, following, hearing.patience(slots))
-        believed = np.where(np.isfinite(reach), times, nan)
-        leapt_to = np.full(len(slots), nan)
+        believed = np.where(np.isfinite(patience), times, nan)
+        leapt_from, leapt_to = np.full((2, len(slots)), nan)
         for row, leap in self._doubted(slots, times, before, reach):
-            believed[row], patience[row], leapt_to[row] = nan, leap.patience, leap.after
+            believed[row], patience[row] = nan, leap.patience
+            leapt_from[row], leapt_to[row] = leap.before, leap.after
         clock = np.maximum.accumulate(np.fmax(believed, self._now))
         self._now = clock[-1]
 
         heard = np.where(np.abs(times - clock) <= patience, times, clock)
         running = np.where(np.isfinite(clock), clock, inf)
         silent = self._mutes.postponed(slots, running + patience)
-        # A stream that was back within a window's end is in time, though the clock has yet to move.
-        in_time = (silent > running + patience) & (leapt_to <= silent + patience)
-        silent[in_time] = np.maximum(silent, times + patience)[in_time]
+        # When the clock follows a leap, the gap counts as a silence, unless a window covers it or
+        # other streams have revealed it already.
+        settled = (silent > running + patience) & (leapt_to <= silent + patience)
+        settled |= leapt_from + patience < running
+        silent[settled] = np.maximum(silent, times + patience)[settled]
         allowed = np.maximum(withdraw_after, 2 * patience)
         ended = np.maximum(np.fmax(running, times) + allowed, silent + patience)
         back = np.where(leapt_to > clock, leapt_to, inf)
@@ -114,11 +117,14 @@ class FileClock:
         for row in np.flatnonzero(np.isin(slots, [*self._leaps, *slots[leaps]])).tolist():
             slot, time = slots.item(row), times.item(row)
             leap = self._leaps.pop(slot, None)
-            if leaps[row]:
-                first = leap or _Leap(before.item(row), reach.item(row), time)
-                leap = _Leap(first.before, first.patience, time)
-            if leap and leap.samples < DOUBTED and not abs(time - leap.before) <= leap.patience:
-                leap.samples += 1
+            if leap is None and leaps[row]:
+                leap = _Leap(before.item(row), reach.item(row))
+            if leap is None or abs(time - leap.before) <= leap.patience:
+                continue
+            if time < leap.before or isnan(time):
+                self._leaps[slot] = leap  # so that coming back is no leap
+            elif leap.doubted < DOUBTED:
+                leap.after, leap.doubted = min(leap.after, time), leap.doubted + 1
                 self._leaps[slot] = leap
                 yield row, leap
 

@@ -28,6 +28,8 @@ _LONG_INTERVAL = 10
 """Times the interval before."""
 _FIRST_INTERVAL = 86_400e6
 """Stands in for the interval before a counter's first."""
+_LONGEST_INTERVAL = 400 * 86_400e6
+"""Any longer is a wrong time, even if the interval before it was as long."""
 
 
 class Readings:
@@ -95,7 +97,10 @@ class Readings:
         # A wrong time shows as a long interval that lacks the rise which so long would bring.
         usual = np.nan_to_num(_shifted(intervals, cells, state[:, INTERVAL]), nan=_FIRST_INTERVAL)
         kept_up = rises >= _shifted(rises, cells, state[:, RATE]) / 2
-        rates[order] = np.where(kept_up | (intervals <= _LONG_INTERVAL * usual), rises, nan)
+        believed = (kept_up | (intervals <= _LONG_INTERVAL * usual)) & (
+            intervals < _LONGEST_INTERVAL
+        )
+        rates[order] = np.where(believed, rises, nan)
         state[cells, INTERVAL], state[cells, RATE] = intervals, rises
         return rates
 
