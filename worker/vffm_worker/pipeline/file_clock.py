@@ -98,7 +98,8 @@ class FileClock:
         for name, due in (("silent", silent), ("ended", ended)):
             for row, slot, own in self._passed(name, due, slots, following, clock):
                 if own < 0:
-                    last, since, until = hearing.last_heard(slot), *held[["heard", "back"]][slot]
+                    last = hearing.last_heard(slot)
+                    since, until = held["heard"][slot], held["back"][slot]
                 else:
                     last, since, until = Moment.of(predicted.samples, own), heard[own], back[own]
                 now = min(clock[row], until) if name == "silent" else clock[row]
