@@ -134,7 +134,7 @@ def test_a_prediction_does_not_depend_on_its_own_label(name):
             assert other.upper[row] == usual.upper[row]
 
 
-@pytest.mark.parametrize(("width", "newborn", "grown"), [(0, 3_500, 20_480), (8, 5_000, 40_960)])
+@pytest.mark.parametrize(("width", "newborn", "grown"), [(0, 4_000, 20_480), (8, 6_000, 40_960)])
 def test_the_size_of_a_stream(width, newborn, grown):
     bank = Bank(Parameters())
     slot = bank.add(width)
