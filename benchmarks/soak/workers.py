@@ -81,13 +81,14 @@ def _run(env, log_path, armed, commits):
             return commit(self)
         if armed.value:
             # The broker then has all of the transaction's records.
-            self._producer.flush(5)
+            with suppress(KafkaException, SystemError):
+                self._producer.flush(5)
         strike("kill before commit", signal.SIGKILL)
         strike("freeze before commit", signal.SIGSTOP)
         if strike("abort"):
             raise KafkaException(KafkaError(KafkaError._APPLICATION, "aborted by the soak"))
         if POINTS[armed.value] == "kill during commit":
-            with suppress(KafkaException):
+            with suppress(KafkaException, SystemError):
                 self._producer.commit_transaction(0.002)
             strike("kill during commit", signal.SIGKILL)
         commit(self)

@@ -9,12 +9,13 @@ import pytest
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 from vffm_worker.errors import RunError
 from vffm_worker.formats.wire import Decoder, RegistryUnavailableError
-from vffm_worker.kafka import committing
+from vffm_worker.kafka import clients, committing
 from vffm_worker.kafka.committing import Committer
 from vffm_worker.kafka.isolation import Isolation
 from vffm_worker.kafka.restore import Restored
 from vffm_worker.kafka.task import Task
 from vffm_worker.kafka.topics import Topology
+from vffm_worker.kafka.transactions import Transactions
 from vffm_worker.settings import Settings
 from vffm_worker.storage.recovery import recover
 from vffm_worker.storage.stored import Position
@@ -77,3 +78,15 @@ def test_a_fault_that_is_in_no_record_stops_the_worker():
         broken.commit([task(isolation)])
     with pytest.raises(RunError, match="partition 0 keeps failing, whatever its records: KeyError"):
         broken.commit([task(isolation)])
+
+
+def test_a_fatal_error_that_the_client_wraps_is_still_kafkas(monkeypatch):
+    wrapped = SystemError("LogRecord returned a result with an exception set")
+    wrapped.__cause__ = KafkaException(KafkaError(KafkaError._FENCED, fatal=True))
+    producer = Mock(poll=Mock(side_effect=wrapped), commit_transaction=Mock(side_effect=wrapped))
+    monkeypatch.setattr(clients, "producer", Mock(return_value=producer))
+    transactions = Transactions(SETTINGS, "worker", Mock())
+    transactions.begin()
+    transactions.poll()
+    with pytest.raises(KafkaException, match="_FENCED"):
+        transactions.commit()

@@ -100,7 +100,7 @@ class Transactions:
                 return self._producer.produce(topic, value, key, partition, headers=headers)
             began = monotonic()
             self._wait()
-            self._producer.flush(0.01)
+            _serve(self._producer.flush, 0.01)
             self.queue_seconds += monotonic() - began
 
     def commit(self) -> None:
@@ -131,7 +131,7 @@ class Transactions:
 
     def poll(self) -> None:
         if self._ready is not None:
-            self._ready.poll(0)
+            _serve(self._ready.poll, 0)
 
     @property
     def _producer(self) -> Producer:
@@ -142,7 +142,7 @@ class Transactions:
         if self._ready is not None:
             with suppress(KafkaException):
                 self._ready.purge(blocking=False)
-                self._ready.poll(0)
+            _serve(self._ready.poll, 0)
         self._ready = None
 
     def _persist(self, producer: Producer, call: Callable[[float], object]) -> None:
@@ -152,10 +152,23 @@ class Transactions:
             except KafkaException as error:
                 if not clients.cause(error).retriable():
                     raise
+            except SystemError as error:  # See `_serve`.
+                if not isinstance(error.__cause__, KafkaException):
+                    raise
+                raise KafkaException(clients.cause(error.__cause__)) from None
             else:
                 return
-            producer.poll(0)
+            _serve(producer.poll, 0)
             self._wait()
+
+
+def _serve(call: Callable[[float], object], seconds: float) -> None:
+    """Run the producer's callbacks. A fatal error is left for its next request to raise again.
+
+    confluent-kafka wraps such an error in a SystemError if a log line follows it in the same call.
+    """
+    with suppress(KafkaException, SystemError):
+        call(seconds)
 
 
 def call_within(seconds: int, call: Callable[[], object], wait: Callable[[], None]) -> None:
