@@ -7,6 +7,8 @@ A jump to a value that then stays, such as a fall to zero, is one story. So a st
 jump has `told` does not fire, unless the jump's episode recovers while the target is still frozen.
 """
 
+import math
+
 from vffm_model.detector import episodes, severity
 from vffm_model.detector.sections import (
     ADAPTED,
@@ -37,9 +39,8 @@ def follow(
     count, weight = 0 * len(events), severity.weight(rule, reading, comparison)
     nested = state[CHANGE].samples > 0 or state[DRIFT].samples > 0
     counts = _counts(rule, reading.target - comparison.normal, comparison.normal)
-    gradual = max(comparison.single, comparison.sustained, comparison.new_level)
     news = counts and not (reading.stuck and state[STUCK].found)
-    unusual = news and rule.sensitivity * gradual > 1
+    unusual = news and _is_unusual(rule, comparison)
     sudden = news and rule.sensitivity * comparison.surprise > 1
     sudden |= unusual and comparison.abrupt > 0 and not nested
 
@@ -62,6 +63,15 @@ def follow(
         if state[kind].samples:
             count = _publish_lasting(state, kind, rule, comparison, muted, events, count)
     return _follow_stuck(state, rule, reading, comparison, muted, events, count)
+
+
+@compiled
+def _is_unusual(rule: Record, comparison: Record) -> bool:
+    # The means' bars lie nearer to the noise, so a higher sensitivity lowers them less.
+    of_means = min(rule.sensitivity, math.sqrt(rule.sensitivity))
+    agrees = comparison.deviation * comparison.recent > 0
+    lasting = agrees and of_means * max(comparison.sustained, comparison.new_level) > 1
+    return bool(lasting or rule.sensitivity * comparison.single > 1)
 
 
 @compiled
@@ -130,7 +140,9 @@ def _publish_lasting(
         return episodes.end(state, kind, ADAPTED, events, count)
     if episode.calm >= calm_needed(episode.samples):
         return episodes.end(state, kind, ADAPTED if episode.inherited else RECOVERED, events, count)
-    if episode.found > episode.severity and episodes.may_fire(episode, rule, muted):
+    # The means take some samples to see a recovery, in which a mute may end.
+    out = abs(comparison.deviation) > STILL_OUT * abs(comparison.earlier)
+    if out and episode.found > episode.severity and episodes.may_fire(episode, rule, muted):
         return episodes.fire(state, kind, kind, events, count)
     return count
 

@@ -57,7 +57,7 @@ def of_outlier(
     episode.surprise = min(max(episode.surprise, comparison.surprise / CONFIRMED_SURPRISE), MOST)
 
     worst = episode.gravity / (1.0 if second else LONE * comparison.heaviness**LONE_POWER)
-    if comparison.surprise > 1:
+    if comparison.surprise > 1 and not nested:
         margin = LONE_RECORD * comparison.heaviness**LONE_RECORD_POWER
         worst = max(worst, min(comparison.new_value / margin, MOST))
     if follows and episode.findings + 1 >= CONFIRMED_AFTER:
