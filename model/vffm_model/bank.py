@@ -139,14 +139,12 @@ class Bank:
         is λ, `memory` is the number of samples that λ has left in the model, and `sigma` is σ̂.
         `mae`, `rmse`, `naive_mae` (of forecasting the last value) and `outlier_rate` are
         exponentially weighted. `target`, `prediction`, `lower`, `upper` and `normal` are the
-        latest. `findings` counts the samples that were away in an open `outlier` episode, and
-        `calm` those since the last of them.
+        latest.
         """
         slots = checked_slots(self._store, slots)
         return {
             **self._learner.gauges(self._store, slots),
             "normal": self._reference.normals(self._store, slots),
-            **dict(zip(("findings", "calm"), self.persistence(slots)["outlier"], strict=True)),
         }
 
     def step(

@@ -31,7 +31,8 @@ def summarise(alert: Alert, event: Event, *, has_features: bool, zone: str | Non
         trend = "growing since" if event.growing else "since"
         since = f", {trend} {_date(alert.started_at, zone)}" if alert.started_at else ""
         side = "above" if event.offset > 0 else "below"
-        return f"{name} runs about {_short(abs(event.offset))} {side} {normal}{since}: {_reading(alert)}."
+        gap = f"about {_short(abs(event.offset))} {side} {normal}"
+        return f"{name} runs {gap}{since}: {_reading(alert)}."
     if alert.kind == "change":
         away = f"has stayed {alert.direction} {normal} for {length}"
         return f"{name} {away}: {_reading(alert)}{_blame(alert)}."
