@@ -10,15 +10,15 @@ from vffm_model.numerics.records import NO_TIME
 from vffm_model.reference.departure import LEAST_HISTORY
 from vffm_model.reference.normal import DAY, WEEK
 
-LARGE_SURPRISE = 1.15
+LARGE_SURPRISE = 1.1
 FAR = 2.5  # spreads: a short jump within the stream's ordinary range wakes nobody
-SECOND_FAR = 3.5  # spreads, at which a second sample confirms the first
-VERY_FAR = 7.0  # spreads
+SECOND_FAR = 4.5  # spreads, at which a second sample confirms the first
+VERY_FAR = 8.0  # spreads
 # Heavy tails bring lone extremes by chance, so one needs more: a factor, and a power of heaviness.
 LONE, LONE_POWER = 1.1, 1.5
 LONE_RECORD, LONE_RECORD_POWER = 2.0, 3.0
 CONFIRMED_AFTER = 4.0  # samples away
-CONFIRMED_SURPRISE = 2.2
+CONFIRMED_SURPRISE = 1.8
 LARGE_SUSTAINED = 1.6
 LASTING_SAMPLES, LASTING_SECONDS = 40.0, 900.0
 MOST = 5.0  # so that youth still counts when a constant moves

@@ -48,6 +48,8 @@ def tick(clock: Record, time: float) -> bool:
         _learn_gap(clock, clock.last, time)
     elif _has_returned(clock, time):
         out_of_order, clock.jumped = False, False
+        if clock.last - time > clock.longest / 2:  # the jump that is undone was no pause
+            clock.longest = clock.interval
     else:
         out_of_order = time <= clock.last and (strays == 1 or time == clock.stray)
         doubted = is_doubted(clock, time)
@@ -57,7 +59,7 @@ def tick(clock: Record, time: float) -> bool:
             clock.strays, clock.stray = strays, time
             return bool(out_of_order)
         _learn_gap(clock, clock.last, clock.first_stray)
-        if not _is_replaying(clock, clock.last):
+        if clock.count > 2 and not _is_replaying(clock, clock.last):
             clock.former, clock.jumped = clock.last, True
     clock.last, clock.strays = time, 0
     return bool(out_of_order)
@@ -117,7 +119,7 @@ def _learn_gap(clock: Record, before: float, time: float) -> None:
     gap = time - before
     if gap <= 0 or _is_replaying(clock, before):
         return
-    if clock.count == 2 and clock.interval > max(LONGEST_PAUSE, PAUSE_INTERVALS * gap):
+    if clock.count == 2 and clock.interval > SILENT_INTERVALS * gap:
         clock.count, clock.longest = 1, 0.0  # the very first time was wrong
     if clock.count > 1 and gap > _longest_pause(clock):
         return

@@ -98,7 +98,7 @@ def _move_bytes(_: Any, target: Any, source: Any, size: Any) -> Any:
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> None:
         to, origin = (builder.inttoptr(address, cgutils.voidptr_t) for address in arguments[:2])
-        cgutils.raw_memmove(builder, to, origin, arguments[2], 1)
+        cgutils.raw_memmove(builder, to, origin, arguments[2], 1)  # type: ignore[no-untyped-call]
 
     return numba.void(numba.intp, numba.intp, numba.intp), generate
 

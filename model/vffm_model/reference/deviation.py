@@ -29,7 +29,7 @@ LARGE = 5.0  # spreads: a deviation that may become routine
 
 # The most spreads that one deviation counts for.
 MOST_IN_MEANS = 3.0
-MOST_IN_SPREAD = 4.2
+MOST_IN_SPREAD = 3.5
 MOST_IN_POWER = 30.0
 UNCLIPPED = 8.0  # the first deviations, which set the spread
 

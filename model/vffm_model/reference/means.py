@@ -17,11 +17,11 @@ from vffm_model.numerics.compiler import Array, Record, average, clear, clip, co
 from vffm_model.numerics.records import TINY
 from vffm_model.reference.sections import RATES
 
-UNUSUAL = 5.6  # widened spreads of a mean
+UNUSUAL = 5.4  # widened spreads of a mean
 FAST_HANDICAP = 0.85  # the fastest mean has the most chances to stray
 LEAST_SHIFT = 1.2  # spreads of one sample: a smaller shift is of no interest, however sure
 LEAST_SHARE = 0.12  # of the smallest sum that counts, below which no mean does
-HOLD = 3.5  # spreads, within which a mean is back at normal
+HOLD = 4.5  # spreads, within which a mean is back at normal
 HOLD_MOST = 3.0  # spreads of one sample
 HOLD_SHARE = 0.36  # of a departure's size: a large one is over sooner than its means forget it
 HOLD_LEAST = 0.65 * LEAST_SHIFT
@@ -30,14 +30,14 @@ PULL = 2.0  # usual lags by which a mean may trail the next faster one, on the w
 BLOCK_SHARE = 0.42  # of the samples so far
 LEAST_BLOCK = 10.0
 TRUSTED_FROM = 30.0  # samples
-KEEP = 0.9  # of the trusted sums, when a block joins them
+KEEP = 0.95  # of the trusted sums, when a block joins them
 NARROWER = 3.0  # times less variance, at which a block shows that a new pattern explains the rest
 POOLING = 0.5
-WHITE_REACH = 5.0  # times white noise's variance, that still counts as well known
-YOUNG = 12.0  # samples
+WHITE_REACH = 5.4  # times white noise's variance, that still counts as well known
+YOUNG = 11.0  # samples
 YOUNG_PER_FEATURE = 0.4
 WANDERING = 0.7
-UNSURE = 1.3  # however many values: slow swings have heavy tails
+UNSURE = 1.45  # however many values: slow swings have heavy tails
 LEAST_LENGTHS = 1.5  # of a mean, that must be trusted before it counts
 FEW_VALUES, FEW_VALUES_POWER = 14.5, 1.7
 CHRONIC = 4.5

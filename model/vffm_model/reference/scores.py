@@ -12,7 +12,6 @@ from vffm_model.numerics.compiler import Record, clip, compiled
 from vffm_model.numerics.records import NO_TIME, TINY
 from vffm_model.reference import deviation as deviations
 from vffm_model.reference import extremes, means, normal, spikes, spread, surprise
-from vffm_model.reference.departure import LEAP_SAMPLES
 from vffm_model.reference.deviation import Deviation
 from vffm_model.reference.normal import Normal
 from vffm_model.reference.profile import ROUTINE_REACH
@@ -21,15 +20,14 @@ from vffm_model.reference.stream import Stream
 UNUSUAL_SINGLE = 14.0  # root mean squares
 YOUNG = 33.0  # samples, at which that bar is still doubled
 # The same for the means: of any stream with timestamps, and of one that follows the clock.
-YOUNG_SECONDS, YOUNG_DAYS = 200.0, 0.3
+YOUNG_SECONDS, YOUNG_DAYS = 250.0, 0.3
 UNEXPLAINED = 0.43  # of the learner's error, that must also show in the residual
 NEAR_NORMAL = 2.0  # spreads
 SPIKE_LIMITS = 2.0  # of the learner's
 
 # Margins beyond a record, in ranges, and the samples at which they are still doubled.
 VALUE_MARGIN, VALUE_YOUNG = 0.08, 500.0
-LEVEL_MARGIN, LEVEL_YOUNG = 0.15, 1000.0
-RECORD_BOOST = 1.5  # to the surprise of a value that breaks its record
+LEVEL_MARGIN, LEVEL_YOUNG = 0.13, 1000.0
 LEVEL_RATE = 0.1
 LEVEL_SPREADS = 2.5
 LEVEL_INDEPENDENT = 12.0  # values: a stream that has shown fewer wanders, and often breaks records
@@ -107,10 +105,8 @@ def _score_records(
     explained = explained and not levels.settled_low < expected.value < levels.settled_high
     value = extremes.follow(values, target, 1.0, expected.value, LEAST_RANGE * tail)
     level = extremes.follow(levels, target, LEVEL_RATE, expected.value, LEAST_RANGE * tail)
-    settled = head.departure.samples > LEAP_SAMPLES
     if abs(deviation.residual) > 2 * deviation.least and not explained:
         result.new_value = abs(value) / (VALUE_MARGIN * (1 + VALUE_YOUNG / values.count))
-        result.surprise *= RECORD_BOOST if result.new_value > 1 and not settled else 1.0
     side = math.copysign(1.0, level)
     away = min(side * deviation.value, side * stream.means[1].value)
     counts = away * deviation.unit > deviation.least and not (routine or explained)

@@ -13,15 +13,15 @@ from vffm_model.numerics.compiler import Record, average, clip, compiled
 from vffm_model.numerics.records import TINY
 from vffm_model.reference import spread
 
-UNUSUAL = 8.3  # scales
+UNUSUAL = 8.6  # scales
 # Features say what the target should be, so with them a smaller error counts if tails are light.
 UNUSUAL_TAILS = 4.75
 KNOWN_AFTER = 20.0  # errors
 YOUNG = 10.0  # errors, at which the bar is still doubled
-OUTLIER_SHARE = 0.9  # of the learner's limit, which knows of noisy spells, gaps and missing inputs
+OUTLIER_SHARE = 1.0  # of the learner's limit, which knows of noisy spells, gaps and missing inputs
 POOLING = 0.1
 HASTE = 2.5
-MOST_LEARNED = 20.0  # tails, so that one absurd value does not deafen the stream
+MOST_LEARNED = 14.0  # tails, so that one absurd value does not deafen the stream
 UNCLIPPED = 10.0  # the first errors, which set the scale
 ABRUPT = 0.8
 ABRUPT_TAILS = 6.0
