@@ -15,12 +15,14 @@ FAR = 2.5  # spreads: a short jump within the stream's ordinary range wakes nobo
 SECOND_FAR = 4.5  # spreads, at which a second sample confirms the first
 VERY_FAR = 8.0  # spreads
 # Heavy tails bring lone extremes by chance, so one needs more: a factor, and a power of heaviness.
-LONE, LONE_POWER = 1.1, 1.5
+LONE, LONE_POWER = 1.2, 0.6
 LONE_RECORD, LONE_RECORD_POWER = 2.0, 3.0
 CONFIRMED_AFTER = 4.0  # samples away
-CONFIRMED_SURPRISE = 1.8
-LARGE_SUSTAINED = 1.6
+CONFIRMED_SURPRISE = 1.3
+LARGE_SUSTAINED = 2.0
 LASTING_SAMPLES, LASTING_SECONDS = 40.0, 900.0
+RECORD_SUSTAINED = 0.5  # at a record level
+FEW_SAMPLES = 150.0
 MOST = 5.0  # so that youth still counts when a constant moves
 
 SHORT_HISTORY = 3600.0  # seconds, at which the bars are still doubled
@@ -61,7 +63,7 @@ def of_outlier(
         margin = LONE_RECORD * comparison.heaviness**LONE_RECORD_POWER
         worst = max(worst, min(comparison.new_value / margin, MOST))
     if follows and episode.findings + 1 >= CONFIRMED_AFTER:
-        sustained = 0.0 if nested else comparison.sustained / LARGE_SUSTAINED
+        sustained = 0.0 if nested else _sustained(comparison) / LARGE_SUSTAINED
         worst = max(worst, episode.surprise, sustained)
     return _graded(weight * max(worst, 0.0 if nested else _new_ground(reading, comparison)))
 
@@ -69,7 +71,7 @@ def of_outlier(
 @compiled
 def of_change(episode: Record, reading: Record, comparison: Record, weight: float) -> float:
     lasting = episode.samples > LASTING_SAMPLES and episode.seconds > LASTING_SECONDS
-    sustained = comparison.sustained / (1.0 if lasting else LARGE_SUSTAINED)
+    sustained = _sustained(comparison) / (1.0 if lasting else LARGE_SUSTAINED)
     return _graded(weight * max(sustained, _new_ground(reading, comparison)))
 
 
@@ -78,15 +80,23 @@ def of_drift(reading: Record, comparison: Record, weight: float) -> float:
     """A slow move may be the stream's first morning or, within its known range, first weekend."""
     needed = DAY if max(comparison.new_value, comparison.new_level) > 1 else WEEK
     experienced = reading.time == NO_TIME or comparison.history > needed
-    sustained = comparison.sustained / LARGE_SUSTAINED if experienced else 0.0
+    sustained = _sustained(comparison) / LARGE_SUSTAINED if experienced else 0.0
     return _graded(weight * max(sustained, _new_ground(reading, comparison)))
+
+
+@compiled
+def _sustained(comparison: Record) -> float:
+    """A young stream that wanders may not have shown it yet."""
+    return float(comparison.sustained / (1 + (FEW_SAMPLES / (comparison.samples + 1)) ** 2))
 
 
 @compiled
 def _new_ground(reading: Record, comparison: Record) -> float:
     """With features, a record may only show that their fit is not straight."""
     experienced = reading.time == NO_TIME or comparison.history > DAY
-    return float(comparison.new_level) if experienced and not comparison.has_features else 0.0
+    if not experienced or comparison.has_features:
+        return 0.0
+    return float(min(comparison.new_level, comparison.sustained / RECORD_SUSTAINED))
 
 
 @compiled

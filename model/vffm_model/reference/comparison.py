@@ -7,7 +7,7 @@ COMPARISON = record(
         (
             "normal",  # NaN until there is one; the rest is 0 unless the sample has a target
             "seconds",  # since the last target; 1 without timestamps
-            "history",  # seconds of normal behaviour that the reference has learned from
+            "history samples",  # of normal behaviour that it has learned from; the first in seconds
             "has_features",
             # Signed distances from normal, in the stream's spreads.
             "deviation",  # of this sample

@@ -32,10 +32,10 @@ def follow(cycle: Record, value: float, time: float, interval: float, departed: 
     step = value - cycle.last if cycle.count else 0.0
     cycle.last, cycle.count, since = value, cycle.count + 1, time - cycle.onset
     steady = cycle.streak >= LOCK_STREAK
-    if not steady and abs(step) > NEW_JUMP * abs(cycle.jump):
-        cycle.jump, cycle.onset, cycle.period, cycle.streak = step, time, 0.0, 0.0
-    elif cycle.jump and step / cycle.jump > LIKE_JUMP:
+    if cycle.jump and step / cycle.jump > LIKE_JUMP:
         _note_onset(cycle, step, time, interval)
+    elif not steady and abs(step) > NEW_JUMP * abs(cycle.jump):
+        cycle.jump, cycle.onset, cycle.period, cycle.streak = step, time, 0.0, 0.0
     elif steady and abs(since) > LOST_AFTER * cycle.period:
         cycle.streak = 0.0
     elif not steady and since > 2 * cycle.period:
@@ -85,3 +85,4 @@ def _note_onset(cycle: Record, step: float, time: float, interval: float) -> Non
             cycle.onset = time
     else:
         cycle.period, cycle.streak, cycle.onset = since, 0.0, time
+        cycle.jump *= max(step / cycle.jump, 1.0)

@@ -25,7 +25,7 @@ HASTE, POWER_HASTE = 3.0, 4.0
 LEAST_STEPS = 2.5
 ROUNDING = 1e-9  # relative differences below this are arithmetic, not signal
 ROUTINE_SPREADS = 2.2  # a routine deviation counts as this many
-LARGE = 5.0  # spreads: a deviation that may become routine
+LARGE = 5.0  # trusted spreads: a deviation that may become routine
 
 # The most spreads that one deviation counts for.
 MOST_IN_MEANS = 3.0
@@ -56,7 +56,9 @@ def of(head: Record, expected: Normal, target: float) -> Deviation:
     usual += rounding
     added = max(noise**2, 1.0) * expected.fit.novelty + min(expected.fit.doubt / usual**2, HUGE)
     unit = plain_unit = math.sqrt(noise**2 + added)
-    if head.departure.unbroken < normal.STALE_IN_DAY:
+    # A fault that runs on into a job's time is not over.
+    jumped = head.departure.unusual and head.departure.leap
+    if not jumped and head.departure.unbroken < normal.STALE_IN_DAY:
         unit = max(unit, expected.routine / (ROUTINE_SPREADS * usual))
     return Deviation(
         residual, residual / unit, residual / plain_unit, unit,
@@ -72,7 +74,7 @@ def is_known(head: Record) -> bool:
 
 @compiled
 def is_large(head: Record, deviation: Deviation) -> bool:
-    return is_known(head) and abs(deviation.plain) > LARGE * deviation.spread
+    return is_known(head) and abs(deviation.plain) > LARGE * deviation.trusted
 
 
 @compiled

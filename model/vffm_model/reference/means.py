@@ -21,7 +21,7 @@ UNUSUAL = 5.4  # widened spreads of a mean
 FAST_HANDICAP = 0.85  # the fastest mean has the most chances to stray
 LEAST_SHIFT = 1.2  # spreads of one sample: a smaller shift is of no interest, however sure
 LEAST_SHARE = 0.12  # of the smallest sum that counts, below which no mean does
-HOLD = 4.5  # spreads, within which a mean is back at normal
+HOLD = 4.0  # spreads, within which a mean is back at normal
 HOLD_MOST = 3.0  # spreads of one sample
 HOLD_SHARE = 0.36  # of a departure's size: a large one is over sooner than its means forget it
 HOLD_LEAST = 0.65 * LEAST_SHIFT
@@ -40,7 +40,7 @@ WANDERING = 0.7
 UNSURE = 1.45  # however many values: slow swings have heavy tails
 LEAST_LENGTHS = 1.5  # of a mean, that must be trusted before it counts
 FEW_VALUES, FEW_VALUES_POWER = 14.5, 1.7
-CHRONIC = 4.5
+CHRONIC = 2.5  # a departure adds this times its share of the history to the variance
 
 
 class Scores(NamedTuple):

@@ -11,7 +11,7 @@ from vffm_model.numerics.compiler import Array, clip, compiled
 from vffm_model.numerics.records import HUGE
 
 RIDGE = 2.0  # samples' worth of belief that a feature has no effect
-CURVATURE = 0.12  # a straight line misses a curve by more, the further the features are from usual
+CURVATURE = 0.3  # a straight line misses a curve by more, the further the features are from usual
 
 
 class Fit(NamedTuple):

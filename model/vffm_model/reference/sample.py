@@ -119,6 +119,7 @@ def _compare(
         result.earlier = clip(level / usual, -FARTHEST, FARTHEST)
         result.far = abs(deviation.value) / (deviation.spread * deviation.heaviness)
     result.history, result.has_features = head.level.history, len(stream.columns) > 1
+    result.samples = head.level.count
     result.offset = head.departure.offset * deviation.unit
     result.since, result.growing = head.departure.since, departure.is_growing(head)
 

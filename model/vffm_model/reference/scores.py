@@ -20,17 +20,18 @@ from vffm_model.reference.stream import Stream
 UNUSUAL_SINGLE = 14.0  # root mean squares
 YOUNG = 33.0  # samples, at which that bar is still doubled
 # The same for the means: of any stream with timestamps, and of one that follows the clock.
-YOUNG_SECONDS, YOUNG_DAYS = 250.0, 0.3
+YOUNG_SECONDS, YOUNG_DAYS = 300.0, 0.3
 UNEXPLAINED = 0.43  # of the learner's error, that must also show in the residual
+ROUTINE_TAILS = 1.6  # times the bar of the tail, at a time that often brings such a jump
 NEAR_NORMAL = 2.0  # spreads
 SPIKE_LIMITS = 2.0  # of the learner's
 
 # Margins beyond a record, in ranges, and the samples at which they are still doubled.
 VALUE_MARGIN, VALUE_YOUNG = 0.08, 500.0
-LEVEL_MARGIN, LEVEL_YOUNG = 0.13, 1000.0
+LEVEL_MARGIN, LEVEL_YOUNG = 0.13, 500.0
 LEVEL_RATE = 0.1
-LEVEL_SPREADS = 2.5
-LEVEL_INDEPENDENT = 12.0  # values: a stream that has shown fewer wanders, and often breaks records
+LEVEL_SPREADS = 2.2
+LEVEL_INDEPENDENT = 22.0  # values: a stream that has shown fewer wanders, and often breaks records
 LEAST_RANGE = 10.0  # tails
 
 
@@ -63,9 +64,10 @@ def fill(
     if reading.scored:
         routine = habit or abs(residual) < ROUTINE_REACH * expected.routine
         result.abrupt = surprise.is_abrupt(head, reading)
-        if not routine and _is_unforeseen(head, reading, residual):
+        if not habit and _is_unforeseen(head, reading, residual):
             near = abs(deviation.value) < NEAR_NORMAL * deviation.spread
-            result.surprise = surprise.score(head, reading, len(stream.columns) > 1, near)
+            tails = ROUTINE_TAILS if routine else 1.0 if near else 0.0
+            result.surprise = surprise.score(head, reading, len(stream.columns) > 1, tails)
         _score_records(stream, reading, expected, deviation, routine, result)
     head.residual = residual
     return held

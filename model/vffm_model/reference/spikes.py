@@ -6,8 +6,9 @@ goes on is no spike, whatever its size, so a habit never hides a lasting fault.
 """
 
 from vffm_model.numerics.compiler import Record, average, compiled
-from vffm_model.reference.profile import MOST_REPEATS, ROUTINE_REACH, ROUTINE_REPEATS
+from vffm_model.reference.profile import ROUTINE_REACH
 
+HABIT_REPEATS, MOST_REPEATS = 2.3, 6.0
 MEMORY = 8 * 3600.0  # seconds
 LONGEST = 10.0  # samples
 OVER_AFTER = 3.0  # calm samples
@@ -15,7 +16,7 @@ OVER_AFTER = 3.0  # calm samples
 
 @compiled
 def is_habit(spikes: Record, residual: float) -> bool:
-    usual = spikes.repeats > ROUTINE_REPEATS and abs(residual) < ROUTINE_REACH * spikes.size
+    usual = spikes.repeats > HABIT_REPEATS and abs(residual) < ROUTINE_REACH * spikes.size
     return bool(usual and spikes.run < LONGEST)
 
 

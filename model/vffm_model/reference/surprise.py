@@ -40,16 +40,15 @@ def tail(head: Record, error: float) -> float:
 
 
 @compiled
-def score(head: Record, reading: Record, has_features: bool, lands_near_normal: bool) -> float:
-    """Unusual above 1."""
+def score(head: Record, reading: Record, has_features: bool, tails: float) -> float:
+    """Unusual above 1. The error must also pass `tails` times the bar of its side's tail."""
     if head.errors.count < KNOWN_AFTER:
         return 0.0
     error = reading.target - reading.prediction
     root, heaviness = spread.usual(head.errors, error, POOLING, head.resolution)
     scales = min(UNUSUAL_TAILS * heaviness, UNUSUAL) if has_features else UNUSUAL
     bar = scales * max(scale(head), spread.LEAST_SCALE * head.resolution)
-    if lands_near_normal:
-        bar = max(bar, UNUSUAL_TAILS * root * heaviness)
+    bar = max(bar, tails * UNUSUAL_TAILS * root * heaviness)
     long_run = abs(error) / (bar * (1 + YOUNG / head.errors.count))
     present = reading.score / OUTLIER_SHARE
     return float(long_run if present > 1 else min(long_run, present))
