@@ -1,5 +1,7 @@
 PYTHON ?= python3
 PORT ?= 9092
+# A folder of labelled series for the alerts' benchmark; see docs/alerts.md.
+LABELLED ?=
 BIN := .venv/bin
 
 .PHONY: demo test broker bench schemas monitoring
@@ -27,6 +29,10 @@ bench: .venv/.has-test .venv/.has-bench
 	$(BIN)/python -m benchmarks.backtest
 	$(BIN)/python -m benchmarks.scrape
 	$(BIN)/python -m benchmarks.decoding
+	$(BIN)/python -m benchmarks.costly
+	$(BIN)/python -m benchmarks.paging
+	$(BIN)/python -m benchmarks.versions
+	$(if $(LABELLED),$(BIN)/python -m benchmarks.alerts $(LABELLED))
 
 schemas: .venv/.has-vffm
 	$(BIN)/python -m schemas

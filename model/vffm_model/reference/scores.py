@@ -22,8 +22,6 @@ YOUNG = 33.0  # samples, at which that bar is still doubled
 # The same for the means: of any stream with timestamps, and of one that follows the clock.
 YOUNG_SECONDS, YOUNG_DAYS = 300.0, 0.3
 UNEXPLAINED = 0.43  # of the learner's error, that must also show in the residual
-ROUTINE_TAILS = 1.6  # times the bar of the tail, at a time that often brings such a jump
-NEAR_NORMAL = 2.0  # spreads
 SPIKE_LIMITS = 2.0  # of the learner's
 
 # Margins beyond a record, in ranges, and the samples at which they are still doubled.
@@ -65,9 +63,7 @@ def fill(
         routine = habit or abs(residual) < ROUTINE_REACH * expected.routine
         result.abrupt = surprise.is_abrupt(head, reading)
         if not habit and _is_unforeseen(head, reading, residual):
-            near = abs(deviation.value) < NEAR_NORMAL * deviation.spread
-            tails = ROUTINE_TAILS if routine else 1.0 if near else 0.0
-            result.surprise = surprise.score(head, reading, len(stream.columns) > 1, tails)
+            result.surprise = surprise.score(head, reading, len(stream.columns) > 1, routine)
         _score_records(stream, reading, expected, deviation, routine, result)
     head.residual = residual
     return held

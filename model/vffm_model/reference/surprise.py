@@ -2,7 +2,7 @@
 
 The scale is the errors' long-run root mean square. It is deliberately not robust, so a stream that
 often spikes gets a wide one. The *tail* is a second scale: that of the error's own side, times its
-heaviness. It is wider still for skewed noise, and for a habit of jumping between known levels.
+heaviness. It is wider still for skewed noise, and where a few large jumps make up most errors.
 
 `recent` is a fading record of how far the learner was caught out lately.
 """
@@ -16,6 +16,7 @@ from vffm_model.reference import spread
 UNUSUAL = 8.6  # scales
 # Features say what the target should be, so with them a smaller error counts if tails are light.
 UNUSUAL_TAILS = 4.75
+ROUTINE_TAILS = 7.6
 KNOWN_AFTER = 20.0  # errors
 YOUNG = 10.0  # errors, at which the bar is still doubled
 OUTLIER_SHARE = 1.0  # of the learner's limit, which knows of noisy spells, gaps and missing inputs
@@ -40,15 +41,16 @@ def tail(head: Record, error: float) -> float:
 
 
 @compiled
-def score(head: Record, reading: Record, has_features: bool, tails: float) -> float:
-    """Unusual above 1. The error must also pass `tails` times the bar of its side's tail."""
+def score(head: Record, reading: Record, has_features: bool, routine: bool) -> float:
+    """Unusual above 1. At a `routine` time, such as a nightly job's, it takes more."""
     if head.errors.count < KNOWN_AFTER:
         return 0.0
     error = reading.target - reading.prediction
     root, heaviness = spread.usual(head.errors, error, POOLING, head.resolution)
     scales = min(UNUSUAL_TAILS * heaviness, UNUSUAL) if has_features else UNUSUAL
     bar = scales * max(scale(head), spread.LEAST_SCALE * head.resolution)
-    bar = max(bar, tails * UNUSUAL_TAILS * root * heaviness)
+    if routine:
+        bar = max(bar, ROUTINE_TAILS * root * heaviness)
     long_run = abs(error) / (bar * (1 + YOUNG / head.errors.count))
     present = reading.score / OUTLIER_SHARE
     return float(long_run if present > 1 else min(long_run, present))
