@@ -48,6 +48,15 @@ def test_a_lasting_step_pages_as_one_alert_until_it_recovers(interval, samples):
     assert live.pager.endings[-1].resolution == "recovered"
 
 
+def test_a_slow_drift_pages():
+    live = Live(["a"], 600)
+    for step in range(200):
+        live.send([live.now], {"a": 100 + 0.03 * step})
+        live.now += live.interval
+    live.run(3, {"a": 106})
+    assert [kind for _, kind, _ in live.pager.firing] == ["drift"]
+
+
 def test_history_pages_nobody_nor_does_a_pod_that_died_in_it():
     live = Live(["mended", "dead", *HOSTS[:6]], delay=2 * DAY)
     time = live.now - live.delay
@@ -112,6 +121,38 @@ def test_the_next_owner_goes_on_with_a_page_at_once_and_can_resolve_it():
     live.restart()
     live.send(live.now - 60 + np.arange(60), {})
     assert live.pager.firing == {}
+
+
+def test_a_page_that_grows_as_its_partition_moves_is_not_left_firing_twice():
+    live = Live(["a"], 15)
+    live.run(3, {"a": 500})
+    assert list(live.pager.firing) == [("a", "outlier", "critical")]
+    live.restart()
+    live.send(live.now + np.arange(15), {"a": 500})
+    live.wait(1)
+    assert list(live.pager.firing) == [("a", "change", "critical")]
+
+
+def test_a_page_that_is_muted_as_its_partition_moves_resolves():
+    live = Live(["a"])
+    live.run(30, {"a": 500})
+    assert live.pager.streams() == {"a"}
+    live.restart()
+    mute = Mute(Selector.exactly("a"), live.now, live.now + 60)
+    mute.apply(live.partitions[0], outcome := Outcome(), live.now)
+    live.commit(outcome)
+    live.wait(5)
+    assert (live.pager.firing, live.pager.endings[-1]) == ({}, "a is muted.")
+
+
+@pytest.mark.parametrize("still_silent", [0, 1])
+def test_a_crowd_that_returns_as_its_partition_moves_leaves_no_critical_page(still_silent):
+    live = Live(HOSTS[:8], 5)
+    live.run(40, dict.fromkeys(HOSTS[:6]))
+    assert live.pager.streams("critical") == set(HOSTS[:6])
+    live.restart()
+    live.run(1, dict.fromkeys(HOSTS[:still_silent]))
+    assert list(live.pager.firing) == [(name, "silent", "warning") for name in HOSTS[:still_silent]]
 
 
 def test_a_page_from_before_a_long_outage_of_the_workers_waits_for_the_backlog():

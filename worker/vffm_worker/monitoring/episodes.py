@@ -46,8 +46,8 @@ class OpenEpisode:
     held: float = 0.0
     """For how many seconds of it the stream has been live and not muted."""
     due: bool = False
-    inherited: bool = False
-    """Whether the partition's previous owner was probably paging for it."""
+    inherited: Alert | None = None
+    """What the previous owner was probably paging for, until that page is renewed or ended."""
 
 
 class Episodes:
@@ -97,9 +97,10 @@ class Episodes:
         live = in_step | self._liveness.recent(slots)
 
         changed = []
-        for row in np.flatnonzero(due & muted).tolist():
-            episodes[row].due, episodes[row].held = False, 0.0
-            changed.append(episodes[row])
+        for row in np.flatnonzero(muted).tolist():
+            if (episode := episodes[row]).due or episode.inherited:
+                episode.due, episode.held = False, 0.0
+                changed.append(episode)
         rows = np.flatnonzero(~due & ~muted & live)
         seconds = np.where(in_step[rows], elapsed, listened)
         waiting = [episodes[row] for row in rows.tolist()]
@@ -143,7 +144,7 @@ class Episodes:
             began = datetime.fromisoformat(alert.started_at).timestamp() if alert.started_at else 0
             has_lasted = alert.kind == "silent" or latest - began >= HOLD_SECONDS
             if is_recent and has_lasted and is_repeated:
-                episode.inherited, episode.held = True, HOLD_SECONDS
+                episode.inherited, episode.held = alert, HOLD_SECONDS
 
     def _with_slots(self) -> tuple[list[OpenEpisode], Ints]:
         """Without the streams whose removal is not committed yet."""

@@ -117,22 +117,33 @@ class Pages:
 
     def _put(self, partition: int, episode: OpenEpisode, page: Page) -> None:
         pages = self._pages.setdefault(partition, {})
-        before, pages[episode] = pages.get(episode), page
-        if self.pager:
-            self.pager.fire(partition, page)
-            # Alertmanager knows an alert by its labels, which include the kind and severity.
-            if before and before.labels != page.labels:
+        earlier = _take_earlier(episode, pages.get(episode))
+        pages[episode] = page
+        if not self.pager:
+            return
+        self.pager.fire(partition, page)
+        # Alertmanager knows an alert by its labels, which include the kind and severity.
+        for before in earlier:
+            if before.labels != page.labels:
                 successor = f"{page.alert.stream} now has a {page.severity} {page.alert.kind} page."
                 self.pager.resolve(partition, before, successor)
 
     def _stop(self, partition: int, episode: OpenEpisode, ending: Alert | str) -> None:
-        page = self._pages.get(partition, {}).pop(episode, None)
-        if not page and episode.inherited:
-            page = Page.of(episode.alert)
-        episode.inherited = False
+        earlier = _take_earlier(episode, self._pages.get(partition, {}).pop(episode, None))
         self._silence_changed |= episode.alert.kind == "silent"
-        if page and self.pager:
-            self.pager.resolve(partition, page, ending)
+        if self.pager:
+            for page in earlier:
+                self.pager.resolve(partition, page, ending)
+
+
+def _take_earlier(episode: OpenEpisode, own: Page | None) -> list[Page]:
+    """What may be firing for the episode: this worker's page, or else the previous owner's."""
+    inherited, episode.inherited = episode.inherited, None
+    if not inherited:
+        return [own] if own else []
+    # Whether a silence was one of a crowd is not stored.
+    may_be_crowded = inherited.kind == "silent" and inherited.severity != "critical"
+    return [Page.of(inherited), *([Page.of(inherited, crowded=True)] if may_be_crowded else [])]
 
 
 def _dated(episode: OpenEpisode, now: float) -> Alert:
