@@ -32,7 +32,7 @@ def story(*spells):
     return [(e.row, e.kind, e.was, e.resolution or e.severity) for e in events]
 
 
-AWAY = {"deviation": 4, "far": 2, "away": True}
+AWAY = {"deviation": 4, "recent": 3, "far": 2, "away": True}
 
 
 def test_a_surprise_is_an_outlier_that_ends_after_six_calm_samples():

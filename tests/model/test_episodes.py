@@ -241,7 +241,7 @@ class TestRule:
     def incidents(self):
         """A large spike, a small dip, five minutes high, and a blip that is within the bar."""
         y = steady(8000)
-        y[[2000, 4000, 7000]] = [1800, 560, 920]
+        y[[2000, 4000, 7000]] = [1800, 560, 955]
         y[6000:6006] += 400
         return y
 
