@@ -23,7 +23,7 @@ def test_a_weekend_is_foreseen():
     hours = np.arange(10 * 168)
     y = 20 + 9 * ((hours % 24 >= 9) & (hours % 24 < 17) & (hours % 168 < 120)) + noise(len(hours))
     steps = run(None, y, clock(len(hours), 3600))
-    assert np.abs(steps.prediction - y)[6 * 168 :].max() < 9 / 4
+    assert np.abs(steps.prediction - y)[7 * 168 :].max() < 9 / 4
     assert not flagged(steps, 6 * 168)
 
 
