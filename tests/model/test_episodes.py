@@ -67,6 +67,14 @@ def test_accept_after_sets_how_long_that_takes(accept_after, ended):
     assert step.ended == (ended and pytest.approx(ended, abs=5))
 
 
+def test_rare_labels_do_not_slow_the_wait_for_a_new_level():
+    y = steady(60 * 500)
+    y[60 * 300 :] += 600
+    y[np.arange(len(y)) % 60 > 0] = np.nan
+    (step,) = episodes(y, 60)
+    assert 60 * (step.ended - step.opened) == pytest.approx(3 * DAY, rel=0.1)
+
+
 def test_a_spike_during_a_long_episode_is_reported():
     y = steady(6000)
     y[4000:] += 500
@@ -159,6 +167,21 @@ class TestDrift:
         load = 100 + 5 * wander(rng, 5000) + np.maximum(np.arange(5000) - 3000, 0) / 30
         assert not episodes(20 + 0.4 * load + rng.normal(0, 0.3, 5000), 300, load)
 
+    def wearing(self):
+        x, y = boiler(6000)
+        y[4000:] += np.arange(2000) / 100
+        return np.column_stack([x, steady(6000, 1)]), y
+
+    def test_a_glitch_does_not_pass_for_the_end_of_growth(self):
+        x, y = self.wearing()
+        y[4800] = 1e6
+        assert any(each.covers(4600, 5999) for each in episodes(y, HOUR, x))
+
+    def test_a_feature_that_goes_away_resolves_nothing(self):
+        x, y = self.wearing()
+        x[4700:, 3] = np.nan
+        assert any(each.covers(4600, 5999) for each in episodes(y, HOUR, x))
+
 
 class TestSeverity:
     def test_a_modest_spike_warns_and_a_large_one_pages(self):
@@ -234,6 +257,19 @@ class TestOperators:
         found, normals = self.stepped(y, accept_at=3100)
         assert not found
         assert normals[3100:] == pytest.approx(100, abs=30)
+
+    def test_accepting_just_after_a_spike_leaves_normal_alone(self):
+        y = steady(4000)
+        y[3000] += 6000
+        _, normals = self.stepped(y, accept_at=3003)
+        assert normals[3003:] == pytest.approx(800, abs=60)
+
+    def test_spikes_in_a_mute_do_not_become_a_habit(self):
+        y = steady(4000)
+        y[3000:3201:20] += 900
+        y[3260] += 900
+        found, _ = self.stepped(y, muted=range(2990, 3210))
+        assert [each.opened for each in found] == [3260]
 
 
 class TestRule:

@@ -140,3 +140,16 @@ def test_units_and_origin_do_not_matter():
     found = episodes(y, 300, x, start=500)
     assert [each.kind for each in found] == ["change", "drift"]
     assert episodes(1e-6 * y, 300, 1e5 * x + 1e7, start=500) == found
+
+
+def test_a_row_with_no_time_in_a_daily_stream_raises_nothing():
+    y, times = traffic(12), clock(12 * 288, 300)
+    times[[10 * 288, 10 * 288 + 144]] = np.nan
+    assert not episodes_in(run(None, y, times).events, 3 * 288)
+
+
+def test_a_denormal_step_leaves_state_that_can_be_stored():
+    bank, y = Bank(Parameters()), [*[0.0] * 200, 1e-310, 5.0]
+    slot = bank.add(0)
+    bank.step([slot] * len(y), np.empty((len(y), 0)), y, clock(len(y), 60))
+    assert bank.dump(bank.load(bank.dump(slot))) == bank.dump(slot)

@@ -23,7 +23,7 @@ from vffm_model.detector.sections import (
     WARNING,
 )
 from vffm_model.numerics.compiler import Array, Record, clear, compiled
-from vffm_model.reference.departure import LANDED, calm_needed
+from vffm_model.reference.departure import LANDED, SUSPECT, calm_needed
 
 OUTLIER_CALM = 6.0  # samples
 STUCK_CALM = 3.0
@@ -84,7 +84,8 @@ def _counts(rule: Record, residual: float, normal: float) -> bool:
 def _holds(rule: Record, reading: Record, comparison: Record, unusual: bool) -> bool:
     """Half of the rule's least deviation keeps an episode open, so that it does not flap."""
     residual = reading.target - comparison.normal
-    return unusual or (comparison.away > 0 and _counts(rule, 2 * residual, comparison.normal))
+    away = comparison.away > 0 or math.sqrt(rule.sensitivity) * comparison.sustained > SUSPECT
+    return unusual or (away and _counts(rule, 2 * residual, comparison.normal))
 
 
 @compiled

@@ -16,7 +16,7 @@ EPISODE = record(
     "samples started_at found severity calm side seconds findings distance"
     " base leap gravity surprise told inherited"
 )
-"""A stream has one for each kind. `episodes` and `findings` explain the fields."""
+"""A stream has one for each kind. `episodes`, `findings` and `severity` explain the fields."""
 
 RULE = record("sensitivity side min_deviation min_relative_deviation min_duration")
 EVENT = record("row kind was state severity started_at samples side distance")

@@ -1,7 +1,7 @@
 """`critical` means worth waking someone: large for this stream, or lasting.
 
-Earlier incidents play no part here. A sensitivity below 1 makes `critical` rarer, but one above 1
-adds only warnings. Constants are multiples of the bar that makes a warning, unless they say so.
+Breaking a record is a further way to be large. A sensitivity below 1 makes `critical` rarer, but one
+above 1 adds only warnings. Constants are multiples of the bar that makes a warning, unless they say so.
 """
 
 from vffm_model.detector.sections import CRITICAL, WARNING

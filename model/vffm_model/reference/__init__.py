@@ -6,8 +6,8 @@ does not use the target's recent past. Its *normal* is a level, plus a linear fi
 
 It also knows how far the stream usually strays: from normal in one sample (`deviation`), from
 normal on average (`means`), from the learner's prediction (`surprise`), and at most (`extremes`).
-A stream that strays much further (`scores`) begins a *departure*, which teaches the reference
-nothing (`departure`).
+A stream that strays much further (`scores`) begins a *departure*, which is not learned as
+normal (`departure`).
 
 No alert setting reaches the reference but `accept_after`, so any number of detectors can share it.
 Start at `sample`, which takes one sample through the other modules in order.

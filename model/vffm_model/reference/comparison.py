@@ -7,13 +7,13 @@ COMPARISON = record(
         (
             "normal",  # NaN until there is one; the rest is 0 unless the sample has a target
             "seconds",  # since the last target; 1 without timestamps
-            "history samples",  # of normal behaviour that it has learned from; the first in seconds
-            "has_features",
+            "history samples",  # the seconds and samples of normal behaviour that it has learned
+            "has_features muted",
             # Signed distances from normal, in the stream's spreads.
             "deviation",  # of this sample
             "recent",  # of the last few
             "earlier",  # of the few before this one
-            "far",  # the first again, unsigned, and less if its side has a heavy tail
+            "far",  # the size of `deviation`, but less if its side has a heavy tail
             "surprise single sustained new_level",  # see `scores`
             "new_value",  # above 1, the target has clearly broken its record
             "heaviness",  # of the tail of the learner's errors on this side: 1 for Gaussian noise

@@ -85,4 +85,4 @@ def _note_onset(cycle: Record, step: float, time: float, interval: float) -> Non
             cycle.onset = time
     else:
         cycle.period, cycle.streak, cycle.onset = since, 0.0, time
-        cycle.jump *= max(step / cycle.jump, 1.0)
+        cycle.jump = step if abs(step) > abs(cycle.jump) else cycle.jump

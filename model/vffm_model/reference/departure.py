@@ -61,7 +61,12 @@ def follow(
     result.away = (held and departure.shifted > 0) or gradual > SUSPECT or result.stays > 0
     if head.level.history < DAY and abs(deviation.value) < TOUCH * deviation.trusted:
         departure.unbroken = 0.0
-    go_on(stream, deviation.value, result.seconds, result.away > 0 or sudden > 1)
+    departure.muted = max(departure.muted, result.muted)
+    value = deviation.value
+    if departure.samples >= SETTLING:  # one glitch is not growth
+        reach = max(abs(departure.offset), LARGEST_LEAP * deviation.trusted)
+        value = clip(value, departure.offset - reach, departure.offset + reach)
+    go_on(stream, value, result.seconds, result.away > 0 or sudden > 1)
 
 
 @compiled
@@ -78,7 +83,7 @@ def go_on(stream: Stream, deviation: float, seconds: float, away: bool) -> None:
     elif abs(departure.size) > GROWTH * departure.peak:
         departure.peak, departure.grew_at = abs(departure.size), head.elapsed
     if departure.calm >= calm_needed(departure.samples):
-        if departure.unusual:
+        if departure.unusual and not departure.muted:
             means.widen(head.means, stream.means, departure.samples, len(stream.columns) - 1)
         end(departure)
 
@@ -86,7 +91,7 @@ def go_on(stream: Stream, deviation: float, seconds: float, away: bool) -> None:
 @compiled
 def end(departure: Record) -> None:
     departure.samples = departure.seconds = departure.unbroken = departure.calm = 0.0
-    departure.unusual = departure.shifted = departure.leap = departure.peak = 0.0
+    departure.unusual = departure.shifted = departure.leap = departure.peak = departure.muted = 0.0
 
 
 @compiled

@@ -5,6 +5,7 @@ import math
 from vffm_model.batch import Batch
 from vffm_model.numerics.compiler import Array, entry_point
 from vffm_model.numerics.records import MAX_TIME
+from vffm_model.reference.departure import TOUCH
 from vffm_model.reference.deviation import KNOWN_AFTER
 from vffm_model.reference.sample import adapt, step_sample
 from vffm_model.reference.stream import stream_at
@@ -30,7 +31,10 @@ def compare_batch(
 @entry_point("reference")
 def accept(memory: Memory, slot: int) -> None:
     stream = stream_at(memory, slot)
-    if stream.head.departure.samples:
+    departure, latest = stream.head.departure, stream.means[0].value
+    if departure.samples:
+        if abs(latest - departure.offset) > TOUCH * stream.head.means.spread:
+            departure.offset = latest  # the stream has moved on from its mean
         adapt(stream)
 
 

@@ -83,6 +83,12 @@ def expect(stream: Stream, reading: Record, fit: Fit) -> Normal:
             job = _part(head.cycle_profile, stream.cycle, at, at > cycle.FINE_SLOTS, 0.0)
             usual = profile.routine(stream.cycle, at, 0) if job.known else 2 * abs(head.cycle.jump)
             routine = max(routine, usual)
+    elif follows_clock(head):  # a row with no time may be from any hour
+        for i in range(len(stream.day)):
+            if stream.day[i].visits:
+                routine = max(
+                    routine, abs(head.level.origin + stream.day[i].level - head.level.mean)
+                )
     value = head.level.mean + fit.value + day.taken + week.taken + job.taken
     return Normal(clip(value, -HUGE, HUGE), fit, day, week, job, routine)
 

@@ -21,15 +21,15 @@ class Fit(NamedTuple):
 
 
 @compiled
-def follow_features(columns: Array, weights: Array, seen: Array, row: Array) -> bool:
-    """Bring in the features that have moved. Says whether one was lost."""
+def follow_features(columns: Array, weights: Array, seen: Array, row: Array, wait: bool) -> bool:
+    """Bring in the features that have moved, unless they must `wait`. Says whether one was lost."""
     lost = False
     for j in range(1, len(columns)):
         column, feature = columns[j], seen[j - 1]
         if column.known and column.restarts != feature.restarts:
             factor.remove(columns, weights, j, row)
             column.known, lost = False, True
-        if not column.known and feature.variance > 0:
+        if not column.known and feature.variance > 0 and not wait:
             column.known, column.origin, column.restarts = True, feature.mean, feature.restarts
         if column.known and 2 * column.ridge < RIDGE * feature.variance:
             factor.top_up(columns, weights, j, RIDGE * feature.variance, row)

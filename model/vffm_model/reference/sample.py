@@ -36,7 +36,8 @@ def step_sample(
     """Fill `result`. A sample with no target changes nothing but the latest normal."""
     head = stream.head
     target = reading.target
-    if not reading.scored:  # nothing is judged yet, so the learner's gate keeps absurd values out
+    if not reading.scored or head.samples + 1 < KNOWN_AFTER:
+        # Nothing is judged yet, so the learner's gate keeps absurd values out.
         reach = WARMING_LIMITS * reading.limit
         target = clip(target, reading.clean - reach, reading.clean + reach)
     if reading.learned:
@@ -51,6 +52,7 @@ def step_sample(
         return
 
     deviation = deviations.of(head, expected, target)
+    result.muted = muted
     _compare(stream, reading, expected, deviation, result)
     _note_step(head, target)
     if not muted and departure.is_steady(head, accept_after):
@@ -81,11 +83,15 @@ def _prepare(
     head.samples += 1
     result.seconds = 1.0
     if reading.time != NO_TIME:
-        usual = reading.patience if reading.patience < HUGE else GAP_INTERVALS * reading.interval
+        usual = max(
+            reading.patience if reading.patience < HUGE else 0.0, GAP_INTERVALS * reading.interval
+        )
         result.seconds = clip(reading.time - head.time, 0.0, usual)
         head.time = reading.time
     head.elapsed += result.seconds
-    if regression.follow_features(stream.columns, stream.factor, seen, row):
+    # A feature that comes or goes during a fault must not make the fault seem over.
+    away = head.departure.unusual > 0 and head.departure.samples > departure.LEAP_SAMPLES
+    if regression.follow_features(stream.columns, stream.factor, seen, row, away) and not away:
         deviations.forget_spreads(stream)
 
 
@@ -120,7 +126,8 @@ def _compare(
         result.far = abs(deviation.value) / (deviation.spread * deviation.heaviness)
     result.history, result.has_features = head.level.history, len(stream.columns) > 1
     result.samples = head.level.count
-    result.offset = head.departure.offset * deviation.unit
+    offset = head.departure.offset if head.departure.samples else stream.means[2].value
+    result.offset = offset * deviation.unit
     result.since, result.growing = head.departure.since, departure.is_growing(head)
 
 

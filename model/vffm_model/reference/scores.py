@@ -43,7 +43,7 @@ def fill(
     spike = deviations.is_large(head, deviation)
     if reading.scored and reading.score > SPIKE_LIMITS:
         spike |= residual * (reading.target - reading.prediction) > 0
-    if reading.time != NO_TIME:
+    if reading.time != NO_TIME and not result.muted:
         spikes.observe(head.spikes, abs(residual) * spike, result.seconds)
     if head.spread.count > 3:
         value = 0.0 if habit and spike else deviation.value
@@ -64,7 +64,10 @@ def fill(
         result.abrupt = surprise.is_abrupt(head, reading)
         if not habit and _is_unforeseen(head, reading, residual):
             result.surprise = surprise.score(head, reading, len(stream.columns) > 1, routine)
-        _score_records(stream, reading, expected, deviation, routine, result)
+        tail = surprise.tail(head, reading.target - reading.prediction)
+        result.heaviness = clip(tail / surprise.scale(head), 1.0, 1e3)
+        if not result.muted:
+            _score_records(stream, reading, expected, deviation, tail, routine, result)
     head.residual = residual
     return held
 
@@ -91,12 +94,10 @@ def _is_unforeseen(head: Record, reading: Record, residual: float) -> bool:
 
 @compiled
 def _score_records(
-    stream: Stream, reading: Record, expected: Normal, deviation: Deviation, routine: bool,
-    result: Record,
+    stream: Stream, reading: Record, expected: Normal, deviation: Deviation, tail: float,
+    routine: bool, result: Record,
 ) -> None:  # fmt: skip
     head, target = stream.head, reading.target
-    tail = surprise.tail(head, target - reading.prediction)
-    result.heaviness = clip(tail / surprise.scale(head), 1.0, 1e3)
     values, levels = head.value_extremes, head.level_extremes
     # Features that point to new ground explain a record.
     explained = len(stream.columns) > 1

@@ -33,7 +33,7 @@ HEAD = record(
     value_extremes=_EXTREMES,
     level_extremes=_EXTREMES,
     departure=record(
-        "samples seconds unbroken calm unusual shifted base leap landed"
+        "samples seconds unbroken calm unusual shifted muted base leap landed"
         " size offset peak grew_at began_at since before"
     ),
     cycle=record("count last ripple jump onset period streak locked"),

@@ -10,7 +10,7 @@ heaviness. It is wider still for skewed noise, and where a few large jumps make 
 import math
 
 from vffm_model.numerics.compiler import Record, average, clip, compiled
-from vffm_model.numerics.records import TINY
+from vffm_model.numerics.records import HUGE, TINY
 from vffm_model.reference import spread
 
 UNUSUAL = 8.6  # scales
@@ -19,7 +19,6 @@ UNUSUAL_TAILS = 4.75
 ROUTINE_TAILS = 7.6
 KNOWN_AFTER = 20.0  # errors
 YOUNG = 10.0  # errors, at which the bar is still doubled
-OUTLIER_SHARE = 1.0  # of the learner's limit, which knows of noisy spells, gaps and missing inputs
 POOLING = 0.1
 HASTE = 2.5
 MOST_LEARNED = 14.0  # tails, so that one absurd value does not deafen the stream
@@ -52,8 +51,8 @@ def score(head: Record, reading: Record, has_features: bool, routine: bool) -> f
     if routine:
         bar = max(bar, ROUTINE_TAILS * root * heaviness)
     long_run = abs(error) / (bar * (1 + YOUNG / head.errors.count))
-    present = reading.score / OUTLIER_SHARE
-    return float(long_run if present > 1 else min(long_run, present))
+    # The learner's own limit knows of noisy spells, gaps and missing features.
+    return float(long_run if reading.score > 1 else min(long_run, reading.score))
 
 
 @compiled
@@ -67,7 +66,7 @@ def is_abrupt(head: Record, reading: Record) -> bool:
 
 @compiled
 def learn(head: Record, reading: Record) -> None:
-    error = reading.target - reading.prediction
+    error = reading.target - clip(reading.prediction, -HUGE, HUGE)
     if head.errors.count >= UNCLIPPED:
         most = max(MOST_LEARNED * tail(head, error), spread.STEP_SHARE * head.resolution)
         error = clip(error, -most, most)
