@@ -1,7 +1,8 @@
 """`critical` means worth waking someone: large for this stream, or lasting.
 
-Breaking a record is a further way to be large. A sensitivity below 1 makes `critical` rarer, but one
-above 1 adds only warnings. Constants are multiples of the bar that makes a warning, unless they say so.
+Breaking a record is a further way to be large. A sensitivity below 1 makes `critical` rarer, but
+one above 1 adds only warnings. Constants are multiples of the bar that makes a warning, unless they
+say otherwise.
 """
 
 from vffm_model.detector.sections import CRITICAL, WARNING

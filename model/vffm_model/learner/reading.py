@@ -22,8 +22,6 @@ READING = record(
             "target",
             "expected",  # the model's own estimate, or for a late label what was published
             "band limit",  # half-width of the 99% band, and the error that makes an outlier
-            "scale spread",  # the σ expected now; the same, widened for doubtful or unusual inputs
-            "held changed",  # the gate kept it out; the gate accepted a new regime
             "frozen",  # a noisy target keeps repeating itself
             "stuck",  # it has done so for long...
             "repeats repeats_since",  # ...namely this often, since this time

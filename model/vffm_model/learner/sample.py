@@ -185,8 +185,7 @@ def _describe(head: Record, sample: Record, reading: Record) -> None:
     reading.learned, reading.target = True, sample.target
     reading.expected = sample.estimate
     reading.band, reading.limit = sample.band, sample.limit
-    reading.scale, reading.spread = sample.scale, sample.spread
-    reading.held, reading.changed, reading.clean = sample.held, sample.changed, sample.clean
+    reading.clean = sample.clean
     reading.frozen = sample.frozen
     reading.stuck = freeze.is_stuck(head.freeze, sample.target, head.samples)
     reading.repeats, reading.repeats_since = head.freeze.length, head.freeze.since
@@ -204,7 +203,6 @@ def _score(head: Record, sample: Record, reading: Record) -> None:
         band = max(reading.upper - reading.prediction, reading.prediction - reading.lower)
         widening = clip(band, TINY, HUGE) / sample.band if band >= 0 else 1.0
         reading.band, reading.limit = widening * sample.band, widening * sample.limit
-        reading.scale, reading.spread = widening * sample.scale, widening * sample.spread
         late.observe(head.late, sample, miss)
     else:
         return  # it was predicted while the stream was warming

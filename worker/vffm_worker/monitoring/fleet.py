@@ -67,7 +67,7 @@ class Fleet:
         parts = []
         for watch, reading in zip(watches, readings, strict=True):
             slot_of, parameters = watch.streams.slot_of, watch.streams.bank.parameters
-            self._muted += np.count_nonzero(watch.partition.muted(reading["slot"], wall))
+            self._muted += int(watch.partition.muted(reading["slot"], wall).sum())
             here = slot_of.keys() & chosen
             rows = np.flatnonzero(np.isin(reading["slot"], [slot_of[name] for name in here]))
             parts.append({column: values[rows] for column, values in reading.items()})
