@@ -60,7 +60,7 @@ def test_bad_records_become_dead_letters_and_change_no_model(application):
     arrays = [("array", {"timestamp": 1, "features": [1, 2], "target": 1})]
     bad = {
         b'{"target": 4': ("pump-0", "malformed"),
-        b'{"target": "high"}': ("pump-0", "wrong_type"),
+        b'{"target": [4, 5]}': ("pump-0", "wrong_type"),
         b'{"target": 1e999}': ("pump-1", "not_finite"),
         b'{"features": [1, 2, 3], "target": 2}': ("array", "feature_shape"),
         b'{"target": 3}': (None, "no_stream"),
