@@ -54,11 +54,11 @@ class Seat:
                 tally.add(fault)
 
     def check(self):
-        assert self.worker.process.is_alive(), f"a worker gave up; see {self._log_path}"
+        assert self.worker.exit_code is None, f"a worker gave up; see {self._log_path}"
 
     def close(self):
         self.worker.process.kill()
-        self.worker.process.join()
+        self.worker.wait(PATIENCE)
 
     def _start(self, point=None):
         # With the same port it has the same name, and so ends its predecessor's transaction.
@@ -90,8 +90,7 @@ class Seat:
     def _replace(self, number, point=None):
         with suppress(ProcessLookupError):
             self.worker.signal(number)
-        self.worker.process.join(PATIENCE)
-        code = self.worker.process.exitcode
+        code = self.worker.wait(PATIENCE)
         expected = 0 if number == signal.SIGTERM else -signal.SIGKILL
         assert code == expected, f"a worker ended with {code}; see {self._log_path}"
         self._start(point)
@@ -103,7 +102,7 @@ class Seat:
     def _await(self, condition, what, tally):
         deadline = time.monotonic() + PATIENCE
         while not condition() and not tally.over.wait(0.05):
-            if not (self.worker.process.is_alive() or condition()):
+            if not (self.worker.exit_code is None or condition()):
                 self.check()
             assert time.monotonic() < deadline, f"no sign of {what}; see {self._log_path}"
 

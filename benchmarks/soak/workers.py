@@ -3,11 +3,12 @@
 They are forked from a process that has already imported vffm and loaded its kernel.
 """
 
-import multiprocessing
+import multiprocessing.connection
 import os
 import signal
 import sys
 from contextlib import suppress
+from threading import Lock
 
 from confluent_kafka import KafkaError, KafkaException
 from vffm_model import compile_kernel
@@ -28,6 +29,8 @@ POINTS = (
 compile_kernel()
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload([__name__])
+_POLLING = Lock()
+"""A start polls every child, and of two threads that poll one child, one gets the code 255."""
 
 
 class Worker:
@@ -38,7 +41,17 @@ class Worker:
         self.process = _FORKS.Process(
             target=_run, args=(env, log_path, self._armed, self._commits), daemon=True
         )
-        self.process.start()
+        with _POLLING:
+            self.process.start()
+
+    @property
+    def exit_code(self):
+        with _POLLING:
+            return self.process.exitcode
+
+    def wait(self, seconds):
+        multiprocessing.connection.wait([self.process.sentinel], seconds)
+        return self.exit_code
 
     @property
     def commits(self):

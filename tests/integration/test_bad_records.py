@@ -97,3 +97,16 @@ def test_replay_sends_each_dead_letter_once(application):
     assert len({each["id"] for each in predictions}) == len(predictions) == 41
     assert [each["target"] for each in predictions if each["stream"] == "a"] == list(range(35))
     assert len(app.records("samples")) == 37
+
+
+def test_replay_leaves_out_a_record_whose_good_samples_were_learned(application):
+    app = application(partitions=1, input__format="json", input__target="y")
+    zoned, zoneless = ({"time": f"2026-03-02T09:00:00{zone}", "y": 1} for zone in ("Z", ""))
+    app.send(("a", json.dumps(rows)) for rows in ([zoned, zoneless], [zoneless, zoneless]))
+    worker = app.start()
+    assert reasons(app, 2) == ["bad_timestamp"] * 2
+    worker.stop()
+    done = app.json("dead-letters", "replay")
+    assert (done["sent"], done["unusable"]) == (1, 1)
+    app.start(input__timezone="UTC")
+    assert [each["id"] for each in app.read("predictions", 3)] == ["0-0", "0-1", "0-1-1"]

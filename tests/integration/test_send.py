@@ -59,7 +59,12 @@ def test_a_sent_file_backtests_like_the_file_and_the_group_is_left_alone(
     assert app.vffm("send", *file).returncode == 0
     of_topic, of_file = backtest(app, "--topic", app.topic("samples")), backtest(app, *file)
     if not time:
-        of_topic = [each | {"timestamp": None} for each in of_topic]
+        # On a topic the samples take their records' time, which the reference goes by. The noise
+        # is 0.1.
+        of_topic = [
+            each | {"timestamp": None, "normal": pytest.approx(each["normal"], abs=0.1)}
+            for each in of_topic
+        ]
     assert_same(of_topic, of_file)
     assert app.id not in {g.group_id for g in app.admin.list_consumer_groups().result().valid}
     own_topics = [name for name in app.admin.list_topics(timeout=30).topics if app.id in name]

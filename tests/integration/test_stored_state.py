@@ -1,6 +1,7 @@
 """State that is damaged, newer, laid out for other partitions, or learned under other settings."""
 
 import json
+import signal
 import struct
 import zlib
 
@@ -134,7 +135,8 @@ def test_workers_with_different_settings_never_both_learn_the_first_samples(appl
     app.send(PAIRS[:80])
     wait_for(lambda: any(w.process.poll() is not None for w in workers.values()), "a refusal")
     for worker in workers.values():
-        worker.kill()
+        worker.signal(signal.SIGTERM)
+        worker.wait()
     assert any("model.nodes was" in worker.output for worker in workers.values())
     # An export opens only under settings that fit the models of every partition.
     app.state("export", "all.vffm")

@@ -4,6 +4,7 @@ A ledger in the state topic says how far each kind of letter has been replayed. 
 transaction with the replayed letters, so a run that is repeated or killed sends none twice.
 """
 
+import re
 from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ LEDGER = b"replayed"
 _TRANSACTION_LETTERS, _TRANSACTION_BYTES = 2000, 8 * 2**20
 _EXAMPLE_BYTES = 200
 _FRAMING_BYTES = 512
+_REFUSED_SHARE = re.compile(rb"\((\d+) of the record's (\d+) samples refused\)$")
 
 
 class Example(msgspec.Struct):
@@ -48,7 +50,7 @@ class Tally(msgspec.Struct):
     """Rejected once more after a replay, and not replayed since."""
     replayed: int = 0
     unusable: int = 0
-    """Cut to fit the topic, or never an input record."""
+    """Learned in part, cut to fit the topic, or never an input record."""
 
     @property
     def count(self) -> int:
@@ -182,13 +184,19 @@ def _as_replay(record: Message, headers: dict[str, bytes], repartition: str) -> 
     from_input = headers.get(f"{CONNECT}topic") != repartition.encode()
     if TRUNCATED in headers or not from_input or not (origin := _origin(headers)):
         return None
-    # Release 0.1 wrote no context; the moment of rejection is then the best guess at the time.
-    context = Context(record.timestamp()[1])
     if REPLAY in headers:
         try:
             context = Context.from_header(headers[REPLAY])
         except (ValueError, msgspec.DecodeError):
             return None
+    else:
+        # Release 0.1 wrote no context. The moment of rejection is the best guess at the time, and
+        # only the message tells whether the record had good samples too.
+        share = _REFUSED_SHARE.search(headers.get(f"{CONNECT}exception.message", b""))
+        partly_learned = share is not None and share[1] != share[2]
+        context = Context(record.timestamp()[1], partly_learned=partly_learned)
+    if context.partly_learned:
+        return None
     return Replay(origin, (record.key(), record.value()), context)
 
 

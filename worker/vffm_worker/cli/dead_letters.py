@@ -70,7 +70,7 @@ def _summarise(done: "Replayed") -> str:
     left_out = {
         "were sent before": done.already_sent,
         "were rejected after a replay (--again sends them)": done.died_again,
-        "were cut to fit the topic, or are not input records": done.unusable,
+        "were learned in part, cut to fit the topic, or never input": done.unusable,
     }
     lines = (f"Left out {count:,} that {why}." for why, count in left_out.items() if count)
     return "\n".join([f"Sent {done.sent:,} dead letters to the workers.", *lines])

@@ -45,6 +45,8 @@ class Reject:
     """The place is in the repartition topic, not in the input."""
     sample: Sample | None = None
     """If a partition refused it: the sample that would do the refused part, and no more."""
+    partly_learned: bool = False
+    """The record's other samples were good, so sending it again would repeat them."""
 
 
 class BadSampleError(Exception):

@@ -45,6 +45,7 @@ class Context(msgspec.Struct, omit_defaults=True):
     headers: list[tuple[str, bytes | None]] = []
     sample: Sample | None = None
     """Stands in for the record, if only a part of it was rejected or it was forwarded."""
+    partly_learned: bool = False
 
     def as_header(self) -> str:
         return b64encode(msgspec.msgpack.encode(self)).decode()
@@ -125,7 +126,7 @@ def _context(reject: Reject, original: Record | None) -> Context:
     """The whole record is preferred, since mended input settings may read it differently."""
     if original is None or (reject.sample and reject.value != original.value()):
         return Context(sample=reject.sample and _without_original(reject.sample))
-    context = Context(original.timestamp()[1])
+    context = Context(original.timestamp()[1], partly_learned=reject.partly_learned)
     with suppress(UnicodeDecodeError, SystemError):  # a header's name is not UTF-8
         context.headers = original.headers() or []
     return context

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from vffm_worker.formats import limits
@@ -56,7 +57,8 @@ class MappedDecoder:
                 else:
                     passed_over[entry or _FILTERED] += 1
             except BadSampleError as error:
-                rejects.append(rejected(record, partition, error))
+                reject = rejected(record, partition, error)
+                rejects.append(replace(reject, partly_learned=len(entries) > start))
             counts[number] = len(entries) - start
             shared.append(number)
         self._source.end_batch()
