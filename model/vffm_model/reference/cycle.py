@@ -2,7 +2,7 @@
 
 `jump` is the signed size of the largest recent step, and `ripple` that of ordinary steps. A step
 much like `jump` is an onset. `streak` rises with each onset that comes one `period` after the last,
-and falls with each that does not. With a streak of three the cycle is `locked`, and its profile is
+and falls with each that does not. With a streak of four the cycle is `locked`, and its profile is
 read from the latest `onset`, so a job that is a little late is still on time.
 """
 
@@ -14,7 +14,7 @@ from vffm_model.reference.sections import CYCLE_SLOTS
 LIKE_JUMP = 0.6
 NEW_JUMP = 1.5
 CLEAR_JUMP = 8.0  # ripples: noise alone often has three large steps in rhythm
-LOCK_STREAK = 3.0
+LOCK_STREAK = 4.0
 MOST_STREAK = 10.0
 SLACK = 0.1  # of the period
 LOST_AFTER = 3.5  # periods with no onset

@@ -142,10 +142,12 @@ class Episodes:
 
     def _lapse(self, lapse: Lapse, now: Moment) -> None:
         seconds = (now.time - lapse.last.time) / 1e6
+        # A withdrawal points at the stream's own last row, which is where its episodes ended.
+        end = lapse.last._replace(time=now.time)
         if self._streams.at[lapse.slot].retired:
-            self.retire(lapse.slot, now, ENDED)
+            self.retire(lapse.slot, end, ENDED)
         elif lapse.for_good:
-            self.give_up(lapse.slot, now, seconds)
+            self.give_up(lapse.slot, end, seconds)
         else:
             self.fall_silent(lapse.slot, lapse.last, now, seconds)
 
