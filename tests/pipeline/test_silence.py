@@ -230,6 +230,12 @@ def test_in_a_file_a_stream_that_never_returns_is_withdrawn(after, story):
     ] == story
 
 
+def test_in_a_file_a_withdrawal_points_at_the_streams_own_last_row():
+    samples = taking_turns(regular("a", count=400, interval=600), regular("b", 0, 100, 600))
+    last = [each for each in samples if each.stream == "b"][-1]
+    assert in_a_file(samples, Policy())[-1]["offset"] == last.offset
+
+
 def test_the_episodes_of_a_stream_that_never_returns_are_withdrawn_after_a_day():
     stored = StoredPartition()
     stored.process(regular("pod"), now=0)
