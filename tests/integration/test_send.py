@@ -59,9 +59,7 @@ def test_a_sent_file_backtests_like_the_file_and_the_group_is_left_alone(
     assert app.vffm("send", *file).returncode == 0
     of_topic, of_file = backtest(app, "--topic", app.topic("samples")), backtest(app, *file)
     if not time:
-        # On a topic these samples all have their records' one time, and the reference learns
-        # differently from a clock that stands still than from none. The learner does not.
-        clocked = {"timestamp": None, "normal": None}
+        clocked = {"timestamp": None}  # on a topic, they have the time of their records
         of_topic, of_file = ([each | clocked for each in side] for side in (of_topic, of_file))
     assert_same(of_topic, of_file)
     assert app.id not in {g.group_id for g in app.admin.list_consumer_groups().result().valid}

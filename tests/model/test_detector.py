@@ -16,6 +16,7 @@ def story(*spells):
     readings, comparisons = np.zeros(ROWS, READING), np.zeros(ROWS, COMPARISON)
     readings["scored"], readings["time"] = True, 60 * np.arange(ROWS)
     comparisons["normal"], comparisons["seconds"], comparisons["heaviness"] = 100, 60, 1
+    comparisons["timed"] = True
     comparisons["history"], comparisons["samples"] = 30 * 86_400, 40_000
     for rows, fields in spells:
         for name, value in fields.items():

@@ -153,3 +153,11 @@ def test_a_denormal_step_leaves_state_that_can_be_stored():
     slot = bank.add(0)
     bank.step([slot] * len(y), np.empty((len(y), 0)), y, clock(len(y), 60))
     assert bank.dump(bank.load(bank.dump(slot))) == bank.dump(slot)
+
+
+def test_a_clock_that_never_moves_is_no_clock():
+    y = steady(3000)
+    y[2000:2300] *= 0.2
+    (outage,) = episodes(y, 0)
+    assert outage.paged == 2000
+    assert [outage] == episodes(y)

@@ -48,12 +48,10 @@ def follow(
         episodes.begin(state[DRIFT], comparison.since, comparison.recent)
         episodes.note(state[DRIFT], comparison, True, WARNING)
     elif state[DRIFT].samples:
-        found = severity.of_drift(reading, comparison, weight) if counts else NOTHING
+        found = severity.of_drift(comparison, weight) if counts else NOTHING
         episodes.note(state[DRIFT], comparison, _holds(rule, reading, comparison, unusual), found)
     if state[CHANGE].samples:
-        found = (
-            severity.of_change(state[CHANGE], reading, comparison, weight) if counts else NOTHING
-        )
+        found = severity.of_change(state[CHANGE], comparison, weight) if counts else NOTHING
         episodes.note(state[CHANGE], comparison, _holds(rule, reading, comparison, unusual), found)
     if sudden or state[OUTLIER].samples:
         holds = sudden or (counts and _is_still_out(state[OUTLIER], comparison, unusual, nested))
@@ -105,7 +103,7 @@ def _note_outlier(
     if not episode.samples:
         episodes.begin(episode, reading.time, comparison.deviation)
         episode.base, episode.leap = comparison.earlier, comparison.deviation - comparison.earlier
-    found = severity.of_outlier(episode, reading, comparison, weight, nested)
+    found = severity.of_outlier(episode, comparison, weight, nested)
     episodes.note(episode, comparison, holds, found if holds else NOTHING)
 
 

@@ -7,7 +7,6 @@ say otherwise.
 
 from vffm_model.detector.sections import CRITICAL, WARNING
 from vffm_model.numerics.compiler import Record, compiled
-from vffm_model.numerics.records import NO_TIME
 from vffm_model.reference.departure import LEAST_HISTORY
 from vffm_model.reference.normal import DAY, WEEK
 
@@ -36,7 +35,7 @@ def weight(rule: Record, reading: Record, comparison: Record) -> float:
     if abs(reading.target - comparison.normal) <= LEAST_SHARE * abs(comparison.normal):
         return 0.0
     sensitivity = float(min(rule.sensitivity, 1.0))
-    if reading.time == NO_TIME:
+    if not comparison.timed:
         return sensitivity
     if comparison.history < LEAST_HISTORY:
         return 0.0
@@ -44,9 +43,7 @@ def weight(rule: Record, reading: Record, comparison: Record) -> float:
 
 
 @compiled
-def of_outlier(
-    episode: Record, reading: Record, comparison: Record, weight: float, nested: bool
-) -> float:
+def of_outlier(episode: Record, comparison: Record, weight: float, nested: bool) -> float:
     """Call it before the sample is noted.
 
     The episode's `gravity` carries a run's worst sample to the next, and `surprise` is its largest.
@@ -66,23 +63,23 @@ def of_outlier(
     if follows and episode.findings + 1 >= CONFIRMED_AFTER:
         sustained = 0.0 if nested else _sustained(comparison) / LARGE_SUSTAINED
         worst = max(worst, episode.surprise, sustained)
-    return _graded(weight * max(worst, 0.0 if nested else _new_ground(reading, comparison)))
+    return _graded(weight * max(worst, 0.0 if nested else _new_ground(comparison)))
 
 
 @compiled
-def of_change(episode: Record, reading: Record, comparison: Record, weight: float) -> float:
+def of_change(episode: Record, comparison: Record, weight: float) -> float:
     lasting = episode.samples > LASTING_SAMPLES and episode.seconds > LASTING_SECONDS
     sustained = _sustained(comparison) / (1.0 if lasting else LARGE_SUSTAINED)
-    return _graded(weight * max(sustained, _new_ground(reading, comparison)))
+    return _graded(weight * max(sustained, _new_ground(comparison)))
 
 
 @compiled
-def of_drift(reading: Record, comparison: Record, weight: float) -> float:
+def of_drift(comparison: Record, weight: float) -> float:
     """A slow move may be the stream's first morning or, within its known range, first weekend."""
     needed = DAY if max(comparison.new_value, comparison.new_level) > 1 else WEEK
-    experienced = reading.time == NO_TIME or comparison.history > needed
+    experienced = not comparison.timed or comparison.history > needed
     sustained = _sustained(comparison) / LARGE_SUSTAINED if experienced else 0.0
-    return _graded(weight * max(sustained, _new_ground(reading, comparison)))
+    return _graded(weight * max(sustained, _new_ground(comparison)))
 
 
 @compiled
@@ -92,9 +89,9 @@ def _sustained(comparison: Record) -> float:
 
 
 @compiled
-def _new_ground(reading: Record, comparison: Record) -> float:
+def _new_ground(comparison: Record) -> float:
     """With features, a record may only show that their fit is not straight."""
-    experienced = reading.time == NO_TIME or comparison.history > DAY
+    experienced = not comparison.timed or comparison.history > DAY
     if not experienced or comparison.has_features:
         return 0.0
     return float(min(comparison.new_level, comparison.sustained / RECORD_SUSTAINED))

@@ -8,7 +8,7 @@ COMPARISON = record(
             "normal",  # NaN until there is one; the rest is 0 unless the sample has a target
             "seconds",  # since the last target; 1 without timestamps
             "history samples",  # the seconds and samples of normal behaviour that it has learned
-            "has_features muted",
+            "timed has_features muted",
             # Signed distances from normal, in the stream's spreads.
             "deviation",  # of this sample
             "recent",  # of the last few

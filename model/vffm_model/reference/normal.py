@@ -59,8 +59,14 @@ class Lesson(NamedTuple):
 
 
 @compiled
+def is_timed(reading: Record) -> bool:
+    """A clock that has never moved is no clock."""
+    return bool(reading.time != NO_TIME and reading.interval > 0)
+
+
+@compiled
 def has_profiles(stream: Stream, reading: Record) -> bool:
-    timed = reading.time != NO_TIME and stream.head.timed >= PROFILES_AFTER
+    timed = is_timed(reading) and stream.head.timed >= PROFILES_AFTER
     return bool(timed and len(stream.day))
 
 
@@ -78,7 +84,7 @@ def expect(stream: Stream, reading: Record, fit: Fit) -> Normal:
         at = reading.local_time * (WEEK_SLOTS / WEEK) - 0.499
         week = _part(head.week_profile, stream.week, at, False, 0.0)
         routine = max(routine, profile.routine(stream.week, at, 0))
-        if head.cycle.locked and reading.interval > 0:
+        if head.cycle.locked:
             at = cycle.position(head.cycle, reading.time, reading.interval)
             job = _part(head.cycle_profile, stream.cycle, at, at > cycle.FINE_SLOTS, 0.0)
             usual = profile.routine(stream.cycle, at, 0) if job.known else 2 * abs(head.cycle.jump)

@@ -3,7 +3,7 @@
 import math
 
 from vffm_model.numerics.compiler import Array, Record, clear, clip, compiled, inlined
-from vffm_model.numerics.records import HUGE, NO_TIME
+from vffm_model.numerics.records import HUGE
 from vffm_model.reference import (
     cycle,
     departure,
@@ -81,8 +81,8 @@ def _prepare(
         head.level.origin = head.level.mean = head.target = target
         head.time = reading.time
     head.samples += 1
-    result.seconds = 1.0
-    if reading.time != NO_TIME:
+    result.timed, result.seconds = normal.is_timed(reading), 1.0
+    if result.timed:
         usual = max(
             reading.patience if reading.patience < HUGE else 0.0, GAP_INTERVALS * reading.interval
         )
@@ -166,7 +166,7 @@ def _learn(
         if not head.departure.unusual or head.departure.samples <= LEARNED_OF_DEPARTURE:
             deviations.learn(stream, deviation, expected.routine > 0)
     if not lesson.doubted:
-        normal.learn_level(stream, expected, lesson, reading.time != NO_TIME, h)
+        normal.learn_level(stream, expected, lesson, normal.is_timed(reading), h)
         if head.spread.count and residual:
             error = (abs(deviation.plain) + 0.1 * deviation.spread) * deviation.noise
             growth.observe(head.growth, deviation.level, error + head.resolution)

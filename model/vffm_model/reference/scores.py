@@ -9,7 +9,7 @@ new_level   the target's running level has broken its record, well away from nor
 import math
 
 from vffm_model.numerics.compiler import Record, clip, compiled
-from vffm_model.numerics.records import NO_TIME, TINY
+from vffm_model.numerics.records import TINY
 from vffm_model.reference import deviation as deviations
 from vffm_model.reference import extremes, means, normal, spikes, spread, surprise
 from vffm_model.reference.deviation import Deviation
@@ -43,7 +43,7 @@ def fill(
     spike = deviations.is_large(head, deviation)
     if reading.scored and reading.score > SPIKE_LIMITS:
         spike |= residual * (reading.target - reading.prediction) > 0
-    if reading.time != NO_TIME and not result.muted:
+    if result.timed and not result.muted:
         spikes.observe(head.spikes, abs(residual) * spike, result.seconds)
     if head.spread.count > 3:
         value = 0.0 if habit and spike else deviation.value
@@ -75,7 +75,7 @@ def fill(
 @compiled
 def _widening(stream: Stream, reading: Record) -> float:
     """Minutes say little of the hour, and one day says little of the week."""
-    if reading.time == NO_TIME:
+    if not normal.is_timed(reading):
         return 1.0
     widening = 1 + (YOUNG_SECONDS / (stream.head.level.history + 1)) ** 2
     if normal.follows_clock(stream.head):
