@@ -9,7 +9,7 @@ COPY worker worker
 # This Numba knows a cached source by its contents. Older ones go by file times, which layers round.
 RUN python -m venv --without-pip /opt/vffm \
  && python -m pip --python /opt/vffm/bin/python install --no-cache-dir \
-      ".[influx,otlp,registry]" "numba>=0.68"
+      ".[influx,msk,otlp,registry]" "numba>=0.68"
 # What the worker never loads: test suites, headers, and Arrow's network clients.
 RUN cd /opt/vffm/lib/python3.13/site-packages \
  && rm -r pyarrow/include \
