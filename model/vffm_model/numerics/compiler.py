@@ -20,7 +20,8 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 # No fast-math, so that vector width does not change results. No reference counts, as nothing
 # is allocated.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_INNER_OPTIONS: dict[str, Any] = OPTIONS | {"no_cpython_wrapper": True}
+# A call would pass every field of a stream's arrays one by one, which costs more than most bodies.
+_INNER_OPTIONS: dict[str, Any] = OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
 
 _BYTE = np.dtype(np.uint8)
 _NEGLIGIBLE = 1e-200  # a mean that decays stops short of the denormals, which are slow
