@@ -12,11 +12,10 @@ from vffm_model import Bank
 from vffm_worker import cli
 from vffm_worker.formats.wire import Decoder
 from vffm_worker.kafka.assignment import Assignment
+from vffm_worker.kafka.committing import Committer
 from vffm_worker.kafka.forwarding import Shipment
 from vffm_worker.kafka.task import Task
-from vffm_worker.kafka.transactions import Transactions
 from vffm_worker.pipeline import Partition
-from vffm_worker.pipeline.outcome import Predicted
 from vffm_worker.storage.journal import Journal
 
 _REST, _THREADS = "the rest", "other threads"
@@ -27,7 +26,7 @@ STEPS = {
     "pipeline": [(Partition, "process")],
     "model": [(Bank, "step")],
     "journal": [(Journal, "record")],
-    "publish": [(Predicted, "encode"), (Transactions, "produce"), (Transactions, "produce_all")],
+    "publish": [(Committer, "_produce")],
     _REST: [],
     _THREADS: [],
 }

@@ -6,7 +6,19 @@ from itertools import chain
 import msgspec
 import numpy as np
 
-from vffm_worker.formats.samples import Floats, Ints, Layout, Pairs, Samples, Treatment, filled, pad
+from vffm_worker.formats.samples import (
+    Floats,
+    Ints,
+    Layout,
+    Pairs,
+    Samples,
+    Treatment,
+    Value,
+    by_row,
+    filled,
+    numbered,
+    pad,
+)
 
 PIECE_BYTES = 900_000
 """With its envelope, a piece stays under Kafka's default limit of 1 MB for a record."""
@@ -20,6 +32,13 @@ class _Integers(msgspec.Struct, array_like=True, gc=False):
     excess: bytes
 
 
+class _Treatments(msgspec.Struct, array_like=True, gc=False):
+    """Most samples share theirs with many others."""
+
+    distinct: list[Treatment | None]
+    index: _Integers
+
+
 class Packed(msgspec.Struct, array_like=True, gc=False):
     streams: list[str]
     partitions: _Integers
@@ -30,7 +49,7 @@ class Packed(msgspec.Struct, array_like=True, gc=False):
     layouts: list[Layout]
     layout_of: _Integers
     features: bytes
-    treatments: dict[int, Treatment]
+    treatments: _Treatments
     keys: list[bytes | None]
     values: list[bytes | None]
     labels: dict[str, Pairs] = {}
@@ -49,7 +68,7 @@ def pack(samples: Samples, *, originals: bool) -> Iterator[msgspec.Raw]:
         layouts=samples.layouts,
         layout_of=_narrow(samples.layout_of),
         features=_unpadded(samples).astype("<f8", copy=False).tobytes(),
-        treatments=samples.treatments,
+        treatments=pack_treatments(samples.treatments, len(samples)),
         keys=samples.keys if originals else [],
         values=samples.values if originals else [],
         labels=samples.labels,
@@ -68,17 +87,20 @@ def pack(samples: Samples, *, originals: bool) -> Iterator[msgspec.Raw]:
             yield from pack(samples.take(rows), originals=originals)
 
 
+def pack_treatments(treatments: dict[int, Treatment], rows: int) -> _Treatments:
+    distinct, index = numbered(list(map(treatments.get, range(rows))) if treatments else [None])
+    return _Treatments(distinct, _narrow(index))
+
+
 def unpack(pieces: Sequence[Packed]) -> Samples:
     """One batch from many pieces, which may be as small as one sample each."""
     sizes = [len(piece.streams) for piece in pieces]
-    index: dict[Layout, int] = {}
-    renumbered = [index.setdefault(each, len(index)) for piece in pieces for each in piece.layouts]
-    first_layout = np.cumsum([0, *(len(piece.layouts) for piece in pieces[:-1])])
-    local_layout = _widen([piece.layout_of for piece in pieces], sizes)
-    layout_of = np.array(renumbered, np.int64)[np.repeat(first_layout, sizes) + local_layout]
+    layouts, layout_of = _merged([(piece.layouts, piece.layout_of) for piece in pieces], sizes)
+    treatments, treatment_of = _merged(
+        [(piece.treatments.distinct, piece.treatments.index) for piece in pieces], sizes
+    )
+    treated = list(map(treatments.__getitem__, treatment_of.data)) if any(treatments) else []
     first_row = np.cumsum([0, *sizes[:-1]]).tolist()
-    originals = any(piece.values for piece in pieces)
-    kept = pieces if originals else ()
     return Samples(
         streams=list(chain.from_iterable(piece.streams for piece in pieces)),
         partitions=_widen([piece.partitions for piece in pieces], sizes),
@@ -86,16 +108,12 @@ def unpack(pieces: Sequence[Packed]) -> Samples:
         parts=_widen([piece.parts for piece in pieces], sizes),
         times=_widen([piece.times for piece in pieces], sizes),
         targets=_floats([piece.targets for piece in pieces]),
-        layouts=list(index),
+        layouts=layouts,
         layout_of=layout_of,
-        features=pad(_floats([piece.features for piece in pieces]), list(index), layout_of),
-        treatments={
-            first + row: treatment
-            for first, piece in zip(first_row, pieces, strict=True)
-            for row, treatment in piece.treatments.items()
-        },
-        keys=list(chain.from_iterable(p.keys or [None] * len(p.streams) for p in kept)),
-        values=list(chain.from_iterable(p.values or [None] * len(p.streams) for p in kept)),
+        features=pad(_floats([piece.features for piece in pieces]), layouts, layout_of),
+        treatments=by_row(treated),
+        keys=_originals([piece.keys for piece in pieces], sizes),
+        values=_originals([piece.values for piece in pieces], sizes),
         labels={name: pairs for piece in pieces for name, pairs in piece.labels.items()},
         modes={
             first + row: pairs
@@ -103,6 +121,21 @@ def unpack(pieces: Sequence[Packed]) -> Samples:
             for row, pairs in piece.modes.items()
         },
     )
+
+
+def _merged(
+    pieces: list[tuple[list[Value], _Integers]], sizes: list[int]
+) -> tuple[list[Value], Ints]:
+    """One table of distinct values and one index into it, from those of each piece."""
+    distinct, renumbered = numbered([value for table, _ in pieces for value in table])
+    first = np.cumsum([0, *(len(table) for table, _ in pieces[:-1])])
+    within = _widen([index for _, index in pieces], sizes)
+    return distinct, renumbered[np.repeat(first, sizes) + within]
+
+
+def _originals(pieces: list[list[bytes | None]], sizes: list[int]) -> list[bytes | None]:
+    columns = (piece or [None] * size for piece, size in zip(pieces, sizes, strict=True))
+    return list(chain.from_iterable(columns)) if any(pieces) else []
 
 
 def _unpadded(samples: Samples) -> Floats:

@@ -3,12 +3,12 @@
 Whoever builds them has checked the limits, and that every number is finite or NaN (missing).
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, compress
 from math import nan
 from operator import itemgetter
-from typing import Literal, Self
+from typing import Literal, Self, TypeVar
 
 import msgspec
 import numpy as np
@@ -17,6 +17,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+
+Value = TypeVar("Value", bound=Hashable)
 
 NO_TIME = np.iinfo(np.int64).min
 """Stands in `times` for a file's row that has no timestamp."""
@@ -31,7 +33,7 @@ TARGET = ""
 """Names the target among `Treatment.counters`."""
 
 
-class Treatment(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
+class Treatment(msgspec.Struct, frozen=True, array_like=True, cache_hash=True, gc=False):
     """What the stream's memory must add to a sample before its model sees it."""
 
     id: str | None = None
@@ -95,7 +97,7 @@ class Samples:
     """By row, for the rows that have one."""
     keys: list[bytes | None] = field(default_factory=list)
     values: list[bytes | None] = field(default_factory=list)
-    """Like `keys`, either one for each sample or empty."""
+    """Like `keys`, one for each sample, or empty if all would be None."""
     labels: dict[str, Pairs] = field(default_factory=dict)
     """By the names in `streams`, for those that have any."""
     modes: dict[int, Pairs] = field(default_factory=dict)
@@ -106,12 +108,10 @@ class Samples:
 
     @classmethod
     def of(cls, rows: Sequence[Sample]) -> Self:
-        index: dict[Layout, int] = {}
-        layout_of = [index.setdefault(_layout(row.features), len(index)) for row in rows]
+        layouts, layout_of = numbered([_layout(row.features) for row in rows])
         numbers = (
             r.features if isinstance(r.features, list) else r.features.values() for r in rows
         )
-        layouts, layout_column = list(index), np.array(layout_of, np.int64)
         return cls(
             streams=[row.stream for row in rows],
             partitions=np.array([row.partition for row in rows], np.int64),
@@ -120,8 +120,8 @@ class Samples:
             times=np.array([row.time for row in rows], np.int64),
             targets=np.array([row.target for row in rows], np.float64),
             layouts=layouts,
-            layout_of=layout_column,
-            features=pad(np.fromiter(chain.from_iterable(numbers), float), layouts, layout_column),
+            layout_of=layout_of,
+            features=pad(np.fromiter(chain.from_iterable(numbers), float), layouts, layout_of),
             treatments={i: row.treatment for i, row in enumerate(rows) if row.treatment},
             keys=[row.key for row in rows],
             values=[row.value for row in rows],
@@ -157,8 +157,6 @@ class Samples:
             used, layout_of = np.unique(layout_of, return_inverse=True)
             layouts = [layouts[i] for i in used]
         pick = itemgetter(*picked) if len(picked) > 1 else lambda each: [each[i] for i in picked]
-        treated = enumerate(picked) if self.treatments else ()
-        with_modes = enumerate(picked) if self.modes else ()
         streams = list(pick(self.streams))
         labelled = self.labels.keys() & streams if self.labels else ()
         return Samples(
@@ -171,11 +169,11 @@ class Samples:
             layouts=list(layouts),
             layout_of=layout_of,
             features=self.features[rows, : max(map(width, layouts), default=0)],
-            treatments={new: self.treatments[i] for new, i in treated if i in self.treatments},
+            treatments=by_row(list(map(self.treatments.get, picked))) if self.treatments else {},
             keys=list(pick(self.keys)) if self.keys else [],
             values=list(pick(self.values)) if self.values else [],
             labels={name: self.labels[name] for name in labelled},
-            modes={new: self.modes[i] for new, i in with_modes if i in self.modes},
+            modes=by_row(list(map(self.modes.get, picked))) if self.modes else {},
         )
 
     @classmethod
@@ -211,6 +209,19 @@ class Samples:
             labels={name: pairs for b in batches for name, pairs in b.labels.items()},
             modes=modes,
         )
+
+
+def numbered(column: Sequence[Value]) -> tuple[list[Value], Ints]:
+    """The distinct values, and each row's index into them."""
+    if column and column[0] == column[-1] and column.count(column[0]) == len(column):
+        return [column[0]], np.zeros(len(column), np.int64)
+    index = {value: i for i, value in enumerate(dict.fromkeys(column))}
+    return list(index), np.fromiter(map(index.__getitem__, column), np.int64, len(column))
+
+
+def by_row(column: Sequence[Value | None]) -> dict[int, Value]:
+    """The values that are neither None nor empty."""
+    return dict(compress(enumerate(column), column))  # type: ignore[arg-type]
 
 
 def width(layout: Layout) -> int:

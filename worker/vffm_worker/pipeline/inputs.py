@@ -22,6 +22,7 @@ from vffm_worker.formats.samples import (
     Layout,
     Samples,
     Treatment,
+    numbered,
 )
 from vffm_worker.pipeline.admission import Run
 from vffm_worker.pipeline.assets import Placing
@@ -71,9 +72,9 @@ class _Rows:
     def __init__(self, run: Run, streams: Streams) -> None:
         samples = run.samples
         self._run, self._streams, self._several = run, streams, bool(streams.policy.targets)
-        self._treatments: list[Treatment] = []
-        if samples.treatments:
-            self._treatments += map(samples.treatments.get, range(len(samples)), repeat(_PLAIN))
+        self._treatments, self._treatment_of = numbered(
+            list(map(samples.treatments.get, range(len(samples)), repeat(_PLAIN)))
+        )
         self._stale, self._context = self._column("retired") > 0, self._column("context") > 0
         self._reach = self._column("max_age") * 1e6
 
@@ -128,10 +129,7 @@ class _Rows:
 
     def _column(self, name: str) -> Floats:
         """A field of each row's treatment, with NaN for None."""
-        column = list(map(attrgetter(name), self._treatments)) or [None]
-        if column.count(column[0]) == len(column):
-            return np.full(len(self._run.samples), np.array(column[0], float))
-        return np.array(column, float)
+        return np.array(list(map(attrgetter(name), self._treatments)), float)[self._treatment_of]
 
     def _cells_of(self, placing: Placing) -> Flags:
         rows, _, columns = placing.cells()
@@ -166,11 +164,9 @@ class _Rows:
 
     def _tally(self) -> None:
         run = self._run
-        if not any(map(any, map(attrgetter("histogram", "accumulate"), self._treatments))):
-            return
-        for row, treatment in enumerate(self._treatments):
-            if not (treatment.histogram or treatment.accumulate):
-                continue
+        tallied = np.array([bool(each.histogram or each.accumulate) for each in self._treatments])
+        for row in np.flatnonzero(tallied[self._treatment_of]).tolist():
+            treatment = run.samples.treatments[row]
             asset, given = self._streams.assets.at[run.assets.item(row)], self._given[row]
             layout = names_of(run.samples.layouts[run.samples.layout_of[row]])
             name = layout[0] if layout and (self._several or treatment.context) else TARGET
@@ -185,12 +181,11 @@ class _Rows:
     def _count(self) -> None:
         """Turn counters into rates."""
         run, assets = self._run, self._streams.assets
-        names = [() if each.histogram else each.counters for each in self._treatments]
-        layouts: list[Layout] = list(dict.fromkeys(names))
-        if not any(layouts):
+        names: list[Layout] = [() if each.histogram else each.counters for each in self._treatments]
+        if not any(names):
             return
-        index = {layout: i for i, layout in enumerate(layouts)}
-        layout_of = np.fromiter(map(index.__getitem__, names), np.int64, len(names))
+        layouts, layout_of = numbered(names)
+        layout_of = layout_of[self._treatment_of]
         counted = self._cells_of(Placing(assets, run.assets, layouts, layout_of))
         counted[:, 0] = np.array([TARGET in names_of(each) for each in layouts])[layout_of]
         rows, cells = np.nonzero(counted & self._given)
@@ -225,7 +220,8 @@ class _Rows:
         return np.where(times == NO_TIME, nan, times)
 
     def _as_samples(self, rows: Ints, slots: Ints, targets: Floats, *, with_ids: bool) -> Samples:
-        samples, steps = self._run.samples, enumerate(rows.tolist() if with_ids else ())
+        samples = self._run.samples
+        treated = self._treatment_of[rows].tolist() if with_ids else ()
         return Samples(
             streams=self._streams.names(slots),
             partitions=samples.partitions[rows],
@@ -236,5 +232,5 @@ class _Rows:
             layouts=[()],
             layout_of=np.zeros(len(rows), np.int64),
             features=np.zeros((len(rows), 0)),
-            treatments={step: self._treatments[row] for step, row in steps},
+            treatments=dict(enumerate(map(self._treatments.__getitem__, treated))),
         )

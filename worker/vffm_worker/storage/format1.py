@@ -72,8 +72,11 @@ class Packed(msgspec.Struct, array_like=True):
     values: list[bytes | None]
 
     def upgraded(self) -> packing.Packed:
-        """Today's fields begin with these."""
-        return msgspec.msgpack.decode(msgspec.msgpack.encode(self), type=packing.Packed)
+        """Today's fields begin with these, and so do a treatment's."""
+        encode, decode = msgspec.msgpack.encode, msgspec.msgpack.decode
+        treatments = decode(encode(self.treatments), type=dict[int, samples.Treatment])
+        packed = packing.pack_treatments(treatments, len(self.streams))
+        return decode(encode(msgspec.structs.replace(self, treatments=packed)), type=packing.Packed)
 
 
 class _Episode(msgspec.Struct, array_like=True):

@@ -8,7 +8,7 @@ from struct import Struct
 import msgspec
 import numpy as np
 
-from vffm_worker.formats.samples import Ints, Pairs, Samples, Treatment, pad
+from vffm_worker.formats.samples import Pairs, Samples, Treatment, by_row, numbered, pad
 from vffm_worker.formats.wire.memo import size_of
 from vffm_worker.formats.wire.record import Record
 
@@ -46,7 +46,7 @@ def columns(
     streams, labels, layouts, treatments = (
         list(map(attrgetter(name), constants)) for name in Constants.__struct_fields__
     )
-    distinct, layout_of = _numbered(layouts)
+    distinct, layout_of = numbered(layouts)
     with_target = [1 + len(layout) for layout in distinct]
     values = pad(np.frombuffer(b"".join(numbers)), with_target, layout_of)
     offsets = np.array([record.offset() or 0 for record in records], np.int64)
@@ -62,18 +62,7 @@ def columns(
         layouts=list(distinct),
         layout_of=layout_of,
         features=values[:, 1:].copy(),
-        treatments={i: each for i, each in enumerate(treatments) if each}
-        if any(treatments)
-        else {},
+        treatments=by_row(treatments) if any(treatments) else {},
         labels={name: pairs for name, pairs in labelled.items() if pairs},
-        modes={i: each for i, each in enumerate(modes) if each} if any(modes) else {},
+        modes=by_row(modes) if any(modes) else {},
     )
-
-
-def _numbered(layouts: list[tuple[str, ...]]) -> tuple[list[tuple[str, ...]], Ints]:
-    """The distinct layouts, and the number of each sample's."""
-    if layouts.count(layouts[0]) == len(layouts):
-        return layouts[:1], np.zeros(len(layouts), np.int64)
-    index: dict[tuple[str, ...], int] = {}
-    layout_of = np.array([index.setdefault(each, len(index)) for each in layouts], np.int64)
-    return list(index), layout_of

@@ -69,9 +69,9 @@ class MappedDecoder:
             keys = [record.key() for record in records]
             for number in shared:
                 keys[number] = values[number] = None
-            samples.keys, samples.values = (
-                _repeated(each, counts) if shared else each for each in (keys, values)
-            )
+            samples.values = _repeated(values, counts) if shared else values
+            if keys.count(None) < len(keys):
+                samples.keys = _repeated(keys, counts) if shared else keys
         skipped: Counter[Skip] = Counter()
         for each, count in passed_over.items():
             skipped[each.reason] += count

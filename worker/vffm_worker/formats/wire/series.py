@@ -4,6 +4,7 @@ Each series is a stream, unless features are named: then they are joined to the 
 """
 
 from collections.abc import Callable, Hashable
+from functools import lru_cache
 from math import isinf, nan
 from typing import Any
 
@@ -26,6 +27,12 @@ METRIC_LABEL = "__name__"
 _PLAIN = Treatment()
 _pack = doubles(1).pack
 _NO_TARGET = _pack(nan)
+
+
+@lru_cache(maxsize=1024)
+def _shared(treatment: Treatment) -> Treatment | None:
+    """One object for equal treatments, so that later steps need not compare their fields."""
+    return None if treatment == _PLAIN else treatment
 
 
 class SeriesMapping:
@@ -95,7 +102,7 @@ class SeriesMapping:
         )
         layout = () if name == TARGET else (name,)
         asset = self._asset(metric, shared)
-        return Constants(*asset, layout, None if treatment == _PLAIN else treatment)
+        return Constants(*asset, layout, _shared(treatment))
 
     def _asset(self, metric: str, labels: dict[str, str]) -> Asset:
         if not self._several:
