@@ -77,16 +77,17 @@ def by_home(samples: Samples, here: int, local: Container[str], count: int) -> d
     if not away:
         return {here: samples} if len(samples) else {}
     homes = np.fromiter(map(away.get, samples.streams, repeat(here)), np.int64, len(samples))
-    return {int(each): samples.take(np.flatnonzero(homes == each)) for each in np.unique(homes)}
+    used: list[int] = np.flatnonzero(np.bincount(homes)).tolist()
+    return {each: samples.take(np.flatnonzero(homes == each)) for each in used}
 
 
 def split_by_key(samples: Samples, records: list[Message]) -> tuple[Samples, Samples]:
     """The samples whose records had a key, and the others."""
     if None not in map(Message.key, records):
         return samples, _NONE
-    keyless = np.isin(samples.offsets, [each.offset() or 0 for each in records if not each.key()])
-    if keyless.all():
+    if not any(map(Message.key, records)):
         return _NONE, samples
+    keyless = np.isin(samples.offsets, [each.offset() or 0 for each in records if not each.key()])
     return samples.take(np.flatnonzero(~keyless)), samples.take(np.flatnonzero(keyless))
 
 
