@@ -48,7 +48,7 @@ def follow(
         episodes.begin(state[DRIFT], comparison.since, comparison.recent)
         episodes.note(state[DRIFT], comparison, True, WARNING)
     elif state[DRIFT].samples:
-        found = severity.of_drift(comparison, weight) if counts else NOTHING
+        found = severity.of_drift(state[DRIFT], comparison, weight) if counts else NOTHING
         episodes.note(state[DRIFT], comparison, _holds(rule, reading, comparison, unusual), found)
     if state[CHANGE].samples:
         found = severity.of_change(state[CHANGE], comparison, weight) if counts else NOTHING

@@ -20,7 +20,8 @@ LONE_RECORD, LONE_RECORD_POWER = 2.0, 3.0
 CONFIRMED_AFTER = 4.0  # samples away
 CONFIRMED_SURPRISE = 1.3
 LARGE_SUSTAINED = 2.0
-LASTING_SAMPLES, LASTING_SECONDS = 40.0, 900.0
+LASTING_SAMPLES = 40.0
+LASTING_CHANGE, LASTING_DRIFT = 900.0, 3600.0  # seconds
 RECORD_SUSTAINED = 0.5  # at a record level
 FEW_SAMPLES = 150.0
 MOST = 5.0  # so that youth still counts when a constant moves
@@ -68,18 +69,24 @@ def of_outlier(episode: Record, comparison: Record, weight: float, nested: bool)
 
 @compiled
 def of_change(episode: Record, comparison: Record, weight: float) -> float:
-    lasting = episode.samples > LASTING_SAMPLES and episode.seconds > LASTING_SECONDS
-    sustained = _sustained(comparison) / (1.0 if lasting else LARGE_SUSTAINED)
+    sustained = _over_bar(episode, comparison, LASTING_CHANGE)
     return _graded(weight * max(sustained, _new_ground(comparison)))
 
 
 @compiled
-def of_drift(comparison: Record, weight: float) -> float:
+def of_drift(episode: Record, comparison: Record, weight: float) -> float:
     """A slow move may be the stream's first morning or, within its known range, first weekend."""
     needed = DAY if max(comparison.new_value, comparison.new_level) > 1 else WEEK
     experienced = not comparison.timed or comparison.history > needed
-    sustained = _sustained(comparison) / LARGE_SUSTAINED if experienced else 0.0
+    sustained = _over_bar(episode, comparison, LASTING_DRIFT) if experienced else 0.0
     return _graded(weight * max(sustained, _new_ground(comparison)))
+
+
+@compiled
+def _over_bar(episode: Record, comparison: Record, seconds: float) -> float:
+    """An episode that has lasted so long need not be large."""
+    lasting = episode.samples > LASTING_SAMPLES and episode.seconds > seconds
+    return _sustained(comparison) / (1.0 if lasting else LARGE_SUSTAINED)
 
 
 @compiled

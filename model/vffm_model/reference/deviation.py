@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from vffm_model.numerics.compiler import Record, average, clip, compiled
 from vffm_model.numerics.records import HUGE
-from vffm_model.reference import growth, means, normal, spread
+from vffm_model.reference import extremes, growth, means, normal, spread
 from vffm_model.reference.normal import Normal
 from vffm_model.reference.stream import Stream
 
@@ -31,6 +31,7 @@ LARGE = 5.0  # trusted spreads: a deviation that may become routine
 MOST_IN_MEANS = 3.0
 MOST_IN_SPREAD = 3.5
 MOST_IN_POWER = 30.0
+MOST_WHILE_AWAY = 2.5  # in the power, or a ramp would raise its own bar as fast as it climbs
 UNCLIPPED = 8.0  # the first deviations, which set the spread
 
 
@@ -59,7 +60,8 @@ def of(head: Record, expected: Normal, target: float) -> Deviation:
     # A fault that runs on into a job's time is not over.
     jumped = head.departure.unusual and head.departure.leap
     if not jumped and head.departure.unbroken < normal.STALE_IN_DAY:
-        unit = max(unit, expected.routine / (ROUTINE_SPREADS * usual))
+        room = extremes.room(head.value_extremes, head.level.mean, expected.value, target)
+        unit = max(unit, min(expected.routine, room) / (ROUTINE_SPREADS * usual))
     return Deviation(
         residual, residual / unit, residual / plain_unit, unit,
         LEAST_STEPS * head.resolution + rounding, level, noise, usual,
@@ -91,7 +93,9 @@ def learn(stream: Stream, deviation: Deviation, is_routine: bool) -> None:
         spreads = ROUTINE_SPREADS if is_routine else MOST_IN_SPREAD * deviation.heaviness
         most = max(spreads * deviation.spread, step)
         robust = clip(robust, -most, most)
-        whole = min(abs(whole), max(MOST_IN_POWER * math.sqrt(head.power), step))
+        root = math.sqrt(head.power)
+        lasting = max(min(abs(stream.means[1].value), abs(whole)) - MOST_WHILE_AWAY * root, 0.0)
+        whole = min(abs(whole) - lasting, max(MOST_IN_POWER * root, step))
     spread.observe(head.spread, robust, HASTE)
     head.power = average(head.power, whole**2, spread.rate(head.spread, POWER_HASTE))
     in_means = clip(robust, -reach(deviation), reach(deviation))

@@ -6,11 +6,12 @@ creeps past its record, so it is measured against a `settled` copy that trails b
 """
 
 from vffm_model.numerics.compiler import Record, average, clip, compiled
-from vffm_model.numerics.records import TINY
+from vffm_model.numerics.records import HUGE, TINY
 
 KNOWN_AFTER = 100.0  # values
 FADE = 3e-5
 SETTLING_RATE = 0.02
+ROOM_MARGIN = 0.25  # of a record's distance from the mean
 REACH = 2.0  # ranges by which one sample may move a record
 
 
@@ -34,3 +35,16 @@ def follow(
     extremes.settled_high = average(high, extremes.high, SETTLING_RATE if known else 1.0)
     beyond = extremes.value - clip(extremes.value, low, high)
     return float(beyond / (high - low + TINY)) if known else 0.0
+
+
+@compiled
+def room(extremes: Record, mean: float, normal: float, target: float) -> float:
+    """How far known ground reaches from normal, on the target's side.
+
+    No routine excuses more, or a habit of spiking upwards would hide a fall.
+    """
+    if extremes.count <= KNOWN_AFTER:
+        return HUGE
+    record = extremes.settled_high if target > normal else extremes.settled_low
+    edge = record + ROOM_MARGIN * (record - mean)
+    return float(max(edge - normal if target > normal else normal - edge, 0.0))

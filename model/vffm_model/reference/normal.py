@@ -18,13 +18,13 @@ from vffm_model.reference.regression import Fit
 from vffm_model.reference.sections import DAY_SLOTS, PROFILES_AFTER, WEEK_SLOTS
 from vffm_model.reference.stream import Stream
 
-DAY, WEEK = 86_400.0, 7 * 86_400.0
+HOUR, DAY, WEEK = 3600.0, 86_400.0, 7 * 86_400.0
 MEMORY = 365 * DAY
 MEMORY_SAMPLES = 50_000.0  # without timestamps
 LEAST_DAY_RATE, LEAST_WEEK_RATE, LEAST_CYCLE_RATE = 0.005, 0.035, 0.05
 # A departure that is older than this may meet its own trace in the profile.
 STALE_IN_DAY, STALE_IN_WEEK = 20 * 3600.0, 3 * DAY
-DAY_REACH = 2  # slots by which a daily job may be early or late
+REACH = 2  # slots by which a job may be early or late
 YOUTH = 20.0  # samples that the past still counts for, once a new level is accepted
 
 
@@ -79,10 +79,11 @@ def expect(stream: Stream, reading: Record, fit: Fit) -> Normal:
     if has_profiles(stream, reading):
         at = reading.local_time * (DAY_SLOTS / DAY)
         day = _part(head.day_profile, stream.day, at, True, head.level.mean - head.level.origin)
-        routine = profile.routine(stream.day, at, DAY_REACH)
+        routine = profile.routine(stream.day, at, REACH)
         # The week's slots are whole hours, which start a little early to allow for jitter.
         at = reading.local_time * (WEEK_SLOTS / WEEK) - 0.499
         week = _part(head.week_profile, stream.week, at, False, 0.0)
+        week = _shaped(week, stream, head.level.mean + fit.value, day, reading.local_time)
         routine = max(routine, profile.routine(stream.week, at, 0))
         if head.cycle.locked:
             at = cycle.position(head.cycle, reading.time, reading.interval)
@@ -105,6 +106,24 @@ def _part(state: Record, slots: Array, position: float, smooth: bool, base: floa
     offered = 0.0 if math.isnan(level) else level - base
     slot = profile.slot_at(slots, position)
     return Part(slot, not math.isnan(level), offered, profile.weight(state) * offered)
+
+
+@compiled
+def _shaped(week: Part, stream: Stream, base: float, day: Part, time: float) -> Part:
+    """Scale the week's share with the day's pattern, or a quiet Sunday would be a sawtooth."""
+    head, middle = stream.head, (math.floor(time / HOUR + 0.001) + 0.5) * HOUR
+    mean = head.level.mean - head.level.origin
+    then = _part(head.day_profile, stream.day, middle * (DAY_SLOTS / DAY), True, mean)
+    share = (base + day.taken) / (base + then.taken)
+    share = clip(share, 0.5, 2.0) if day.known and then.known and share > 0 else 1.0
+    return Part(week.slot, week.known, share * week.offered, share * week.taken)
+
+
+@compiled
+def swing(stream: Stream, normal: Normal) -> float:
+    """How far normal could be from here, were the day or the cycle a little early or late."""
+    day = profile.swing(stream.head.day_profile, stream.day, normal.day.slot, REACH)
+    return day + profile.swing(stream.head.cycle_profile, stream.cycle, normal.cycle.slot, REACH)
 
 
 @compiled

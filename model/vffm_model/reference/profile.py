@@ -56,6 +56,17 @@ def routine(slots: Array, position: float, reach: int) -> float:
 
 
 @compiled
+def swing(profile: Record, slots: Array, middle: int, reach: int) -> float:
+    """The range of the profile's share of normal, within `reach` slots of one that applies."""
+    low, high = math.inf, -math.inf
+    for index in range(middle - reach, middle + reach + 1):
+        if middle >= 0 and slots[index % len(slots)].visits:
+            level = slots[index % len(slots)].level
+            low, high = min(low, level), max(high, level)
+    return weight(profile) * max(high - low, 0.0)
+
+
+@compiled
 def weight(profile: Record) -> float:
     if profile.power <= 0:
         return 0.0

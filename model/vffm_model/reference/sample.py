@@ -110,7 +110,7 @@ def _compare(
     head, earlier, usual = stream.head, stream.means[1].value, deviation.trusted
     level = head.departure.offset if head.departure.samples else earlier
     if not reading.repeats:
-        ordinary = abs(deviation.value) < ORDINARY * deviation.spread
+        ordinary = abs(deviation.plain) < ORDINARY * deviation.spread
         head.ordinary_run = ordinary and not head.departure.shifted
     if reading.frozen and head.ordinary_run:
         # A sensor that froze at an ordinary value is stuck, and says nothing about its stream.
@@ -163,13 +163,20 @@ def _learn(
         surprise.learn(head, reading)
     if head.level.count > len(stream.columns) + 2:  # before that, the fit is exact or arbitrary
         normal.learn_profiles(stream, expected, lesson)
-        if not head.departure.unusual or head.departure.samples <= LEARNED_OF_DEPARTURE:
+        if _counts_for_spreads(head.departure, abs(residual) < expected.routine):
             deviations.learn(stream, deviation, expected.routine > 0)
     if not lesson.doubted:
         normal.learn_level(stream, expected, lesson, normal.is_timed(reading), h)
         if head.spread.count and residual:
             error = (abs(deviation.plain) + 0.1 * deviation.spread) * deviation.noise
             growth.observe(head.growth, deviation.level, error + head.resolution)
+
+
+@compiled
+def _counts_for_spreads(state: Record, routine: bool) -> bool:
+    """What comes every day counts, or a stream that began in a still night would never learn it."""
+    daily = routine and state.unbroken < normal.STALE_IN_DAY
+    return bool(daily or not state.unusual or state.samples <= LEARNED_OF_DEPARTURE)
 
 
 @compiled

@@ -11,7 +11,8 @@ import math
 from vffm_model.numerics.compiler import Record, clip, compiled
 from vffm_model.numerics.records import TINY
 from vffm_model.reference import deviation as deviations
-from vffm_model.reference import extremes, means, normal, spikes, spread, surprise
+from vffm_model.reference import extremes, growth, means, normal, spikes, spread, surprise
+from vffm_model.reference.departure import SUSPECT
 from vffm_model.reference.deviation import Deviation
 from vffm_model.reference.normal import Normal
 from vffm_model.reference.profile import ROUTINE_REACH
@@ -22,7 +23,10 @@ YOUNG = 33.0  # samples, at which that bar is still doubled
 # The same for the means: of any stream with timestamps, and of one that follows the clock.
 YOUNG_SECONDS, YOUNG_DAYS = 300.0, 0.3
 UNEXPLAINED = 0.43  # of the learner's error, that must also show in the residual
+SWING_MARGIN = 1.25  # a jump of a job's size, at about its time, is only that job
 SPIKE_LIMITS = 2.0  # of the learner's
+SPIKE_OVER = 3.0  # trusted spreads: or a fault that hovers at `LARGE` would pass for many spikes
+DEEP, DEEPEST = 2.0, 5.0  # times less noise than at normal
 
 # Margins beyond a record, in ranges, and the samples at which they are still doubled.
 VALUE_MARGIN, VALUE_YOUNG = 0.08, 500.0
@@ -44,7 +48,8 @@ def fill(
     if reading.scored and reading.score > SPIKE_LIMITS:
         spike |= residual * (reading.target - reading.prediction) > 0
     if result.timed and not result.muted:
-        spikes.observe(head.spikes, abs(residual) * spike, result.seconds)
+        goes_on = head.spikes.run > 0 and abs(deviation.plain) > SPIKE_OVER * deviation.trusted
+        spikes.observe(head.spikes, abs(residual) * (spike or goes_on), result.seconds)
     if head.spread.count > 3:
         value = 0.0 if habit and spike else deviation.value
         means.follow(stream.means, value, deviations.reach(deviation), head.departure.samples > 0)
@@ -59,17 +64,43 @@ def fill(
             head.means, stream.means, deviation.least / deviation.unit,
             _widening(stream, reading), head.departure.peak,
         )  # fmt: skip
+        result.sustained *= _depth(stream, expected, deviation)
+        if _is_routine(head, reading, expected, deviation):
+            result.sustained = min(result.sustained, SUSPECT)
     if reading.scored:
         routine = habit or abs(residual) < ROUTINE_REACH * expected.routine
         result.abrupt = surprise.is_abrupt(head, reading)
         if not habit and _is_unforeseen(head, reading, residual):
             result.surprise = surprise.score(head, reading, len(stream.columns) > 1, routine)
+        if result.surprise > SUSPECT:
+            result.surprise *= abs(residual) > SWING_MARGIN * normal.swing(stream, expected)
         tail = surprise.tail(head, reading.target - reading.prediction)
         result.heaviness = clip(tail / surprise.scale(head), 1.0, 1e3)
         if not result.muted:
             _score_records(stream, reading, expected, deviation, tail, routine, result)
     head.residual = residual
     return held
+
+
+@compiled
+def _depth(stream: Stream, expected: Normal, deviation: Deviation) -> float:
+    """How much more a deep fall counts than its distance from normal says.
+
+    Where noise grows with the level, a fall to a fifth is as rare as a rise to five times. Yet it
+    is only a fifth as far.
+    """
+    head, level = stream.head, expected.value + stream.means[1].value * deviation.unit
+    noise = growth.factor(head.growth, growth.log_level(head.growth, level, head.resolution))
+    return clip(deviation.noise / noise, DEEP, DEEPEST) / DEEP
+
+
+@compiled
+def _is_routine(head: Record, reading: Record, expected: Normal, deviation: Deviation) -> bool:
+    """What this time often brings starts no drift, however many samples it fills."""
+    if head.departure.unusual or deviation.value == deviation.plain:
+        return False
+    room = extremes.room(head.value_extremes, head.level.mean, expected.value, reading.target)
+    return abs(deviation.residual) <= min(ROUTINE_REACH * expected.routine, room)
 
 
 @compiled
