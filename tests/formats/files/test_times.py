@@ -257,3 +257,56 @@ def test_the_columns_that_tell_rows_apart_are_the_time(read, content):
 def test_the_option_puts_a_short_year_first(read):
     result = read(column("26/03/14 21:05"), date_order="year-first")
     assert result.column("time") == ["2026-03-14T21:05:00Z"]
+
+
+@pytest.mark.parametrize("date", ["26/03/14", "26-03-14"])
+def test_one_day_with_a_short_year_needs_the_option(read, refusal, date):
+    content = column(f"{date} 09:00", f"{date} 21:05")
+    assert "--date-order day-first or --date-order year-first" in refusal(content)
+    assert read(content, date_order="day-first").rows[0].time == "2014-03-26T09:00:00Z"
+    assert read(content, date_order="year-first").rows[0].time == "2026-03-14T09:00:00Z"
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        *("%y/%m/%d %R", "%d/%m/%y %R", "%m/%d/%y %R", "%-d/%-m/%y %R", "%y-%m-%d %R"),
+        *("%d-%m-%y %R", "%y.%m.%d %R", "%d.%m.%y %R", "%y-%b-%d %R", "%d-%b-%y %R"),
+        *("%y%m%d%H%M%S", "%d%m%y%H%M%S", "%y年%m月%d日 %R"),
+    ],
+)
+@pytest.mark.parametrize(("hours", "count"), [(5, 9), (-5, 9), (24 * 7, 9), (23, 1200)])
+def test_several_days_settle_where_a_short_year_is(read, pattern, hours, count):
+    times = [datetime(2025, 3, 14, 9) + timedelta(hours=hours * n) for n in range(count)]
+    times = [time + timedelta(minutes=n % 2) for n, time in enumerate(times)]
+    result = read(column(*(time.strftime(pattern) for time in times)))
+    assert result.column("time") == [f"{time:%FT%TZ}" for time in sorted(times)]
+
+
+def test_a_few_bare_dates_are_not_turned_from_years_into_days(read, refusal):
+    assert read(column("14/03/26", "15/03/26")).rows[1].time == "2026-03-15T00:00:00Z"
+    assert "--date-order year-first" in refusal(column("30/06/24", "30/06/25", "30/06/26"))
+
+
+@pytest.mark.parametrize("cell", ["26-Mar-14 21:05", "26.03.14 21:05"])
+def test_the_option_overrules_the_usual_order(read, cell):
+    assert read(column(cell)).rows[0].time == "2014-03-26T21:05:00Z"
+    assert read(column(cell), date_order="year-first").rows[0].time == "2026-03-14T21:05:00Z"
+
+
+@pytest.mark.parametrize("date", ["3/14/26", "03/14/26", "03-14-26"])
+def test_one_day_of_a_us_file_needs_no_option(read, date):
+    result = read(column(f"{date} 09:00", f"{date} 09:05"))
+    assert result.column("time") == ["2026-03-14T09:00:00Z", "2026-03-14T09:05:00Z"]
+
+
+def test_one_impossible_date_does_not_put_the_year_first(refusal):
+    cells = [f"{day}/02/26 09:00" for day in (24, 25, 26, 27, 28, 31)]
+    assert "--date-order day-first" in refusal(column(*cells))
+
+
+@pytest.mark.parametrize(("pattern", "year"), [("%y%m%d%H%M%S", 2020), ("%Y%m%d%H%M", 2011)])
+def test_twelve_digits_that_start_with_20_are_settled_by_their_column(read, pattern, year):
+    times = [datetime(year, 3, 10, 9) + timedelta(hours=7 * n) for n in range(20)]
+    result = read(column(*(time.strftime(pattern) for time in times)))
+    assert result.column("time") == [f"{time:%FT%TZ}" for time in times]

@@ -22,17 +22,21 @@ _YMD = r"((?:19|20)\d\d)-?(0[1-9]|1[0-2])-?([0-3]\d)"
 COMPACT = (
     rf"^{_YMD}(?:[-t_ ]?([0-2]\d)-?([0-5]\d)?-?([0-5]\d)?(?:[.,]?(\d{{3,9}}))?( ?[-+a-z].*)?)?$"
 )
-_DATE = r"^(\d+[-/.]?[a-z\d]+[-/.]\d+|\d\d[a-z]{3}\d+)[ t_]"
+SHORT_COMPACT = (
+    r"^([0-3]\d)([01]\d)(\d\d)(?:[t_ ](\d{4,6})|([0-2]\d[0-5]\d[0-5]\d))$",
+    r"\1_\2_\3 \4\5",
+)
+"""A date of six digits with its clock time, and how to set their numbers apart."""
+_DATE = r"^(\d+[-/.]?[a-z\d]+[-/.]\d+|\d\d_\d\d_\d\d|\d\d[a-z]{3}\d+)[ t_]"
 RESPELLINGS = (
     (r"^(.*\d:\d\d\S*) - .*", r"\1"),
-    (r"^(2[1-9]|[013]\d)([01]\d[0-3]\d(?:[t_ ]\d{4,6}|[0-2]\d[0-5]\d[0-5]\d))$", r"20\1\2"),
     (
         r"(\d,?[ t_]|-\d\d-\d\d-)(\d\d?)[.-](\d\d)[.-](\d\d)([.,]\d+)?( ?[-+a-z].*)?$",
         r"\1\2:\3:\4\5\6",
     ),
     (rf"{_DATE}([0-2]\d)h?([0-5]\d)([0-5]\d)?( ?[-+a-z].*)?$", r"\1 \2:\3:\4\5"),
 )
-"""Periods, which count from their start; two-digit years; and clock times without colons."""
+"""Periods, which count from their start, and clock times without colons."""
 CLOCK = (
     r"^(?P<before>|.*?\D)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d?\d?)"
     r"(?:[.,:](?P<fraction>\d*))?)?\s*(?:(?P<half>[ap])\.?m\b\.?)?(?P<after>.*)$"
@@ -52,15 +56,17 @@ class Day(NamedTuple):
 
     numbers: tuple[int, ...]
     orders: tuple[DateOrder, ...]
-    dotted: bool = False
+    usual: DateOrder | None = None
+    """The order that is customary for the spelling, as day-first is for `14.03.26`."""
     ahead: int | None = None
     """Microseconds ahead of UTC, if the text says."""
     zone_name: str | None = None
 
     def midnight(self, preferred: DateOrder) -> int | None:
         """When the day starts, were it in UTC; None if there is no such day."""
-        any_order = len(self.orders) > 1 and self.numbers[2] < 100  # Such as 26/03/14.
-        order = preferred if any_order or preferred in self.orders else self.orders[0]
+        order = preferred if preferred in self.orders else self.orders[0]
+        if order != preferred and self.orders[1:] == ("month-first",):
+            return None  # 5/3/26 has no year in front, and nothing tells its day from its month.
         places = {"year-first": (0, 1, 2), "day-first": (2, 1, 0), "month-first": (2, 0, 1)}[order]
         year, month, number = (self.numbers[place] for place in places)
         year += 0 if year >= 100 else 2000 if year < 69 else 1900
@@ -87,10 +93,15 @@ def day_around(before: str, after: str) -> Day | None:
         return None
     elif first.isalpha() or second.isalpha():
         orders = ("month-first" if first.isalpha() else "day-first",)
-    elif f"{first}-" in text and len(third) == 2:
+    if first.isdecimal() and len(first) == len(third) == 2:
         orders = (*orders, "year-first")
+    usual: DateOrder | None = None
+    if second.isalpha() or f"{first}." in text:
+        usual = "day-first"
+    elif re.search(r"\d年|\d_\d\d_", text):
+        usual = "year-first"
     ahead = offset_of(*zone.group(2, 3, 4)) if zone[2] else None
-    return Day(numbers, orders, f"{first}." in text, ahead, zone[1]) if numbers[0] else None
+    return Day(numbers, orders, usual, ahead, zone[1]) if numbers[0] else None
 
 
 def _month(word: str) -> int:
@@ -110,6 +121,8 @@ def kind_of(text: str) -> Literal["moment", "date", "clock", "number"] | None:
         r"(1\d{9}|\d{9}|1\d{12}|1\d{15}|1\d{17}|1\d{18})([.,]\d*)?|1[.,]\d+e\+?(0?9|1[258])", text
     ):
         return "number"
+    if not re.match(COMPACT, text):
+        text = re.sub(*SHORT_COMPACT, text)
     for pattern, replacement in RESPELLINGS:
         text = re.sub(pattern, replacement, text)
     if compact := re.match(COMPACT, text):

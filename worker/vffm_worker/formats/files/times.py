@@ -7,7 +7,6 @@ parsed once, when the whole column is known.
 import re
 from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
-from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +14,7 @@ import pyarrow.compute as pc
 
 from vffm_worker.errors import UsageError
 from vffm_worker.formats.files import dates
+from vffm_worker.formats.files.date_order import date_order
 from vffm_worker.formats.files.dates import DAY, HOUR, SECOND, Day
 from vffm_worker.formats.files.rows import (
     Cells,
@@ -84,7 +84,9 @@ class Times:
                 f"{name} holds {quote(self._examples[wrong[0]])}, which was not understood as a "
                 "time. Give its spelling, as in --time-format '%d.%m.%Y %H:%M', or pass --time ''"
             )
-        order = self._options.date_order or self._order(name, days, counts, clocks, notes)
+        order = self._options.date_order or date_order(
+            name, days, self._examples, counts, clocks, notes
+        )
         placed = (_start(name, day, order, key[2]) for day, key in zip(days, keys, strict=True))
         midnights, zones = zip(*placed, strict=True)
         starts = np.array(midnights, np.int64)
@@ -94,35 +96,6 @@ class Times:
             rows = np.array([each == zone for each in zones])[codes] & (times != NO_TIME)
             times[rows] = from_local(times[rows], series[rows], zone)
         return times if filled else None
-
-    def _order(
-        self, name: str, days: list[Day | None], counts: Ints, clocks: Ints, notes: Notes
-    ) -> DateOrder:
-        doubtful = {at: day for at, day in enumerate(days) if day and len(day.orders) > 1}
-        if not doubtful:
-            return "day-first"
-        orders = doubtful[max(doubtful, key=counts.__getitem__)].orders
-        readings = {o: {at: day.midnight(o) for at, day in doubtful.items()} for o in orders}
-        failures = {
-            o: counts[[at for at, t in readings[o].items() if t is None]].sum() for o in orders
-        }
-        # A few slips of the pen do not outweigh a column, but two spellings mixed are refused.
-        best = min(failures.values())
-        possible = [order for order in orders if failures[order] <= 10 * best]
-        differing = [at for at in doubtful if len({readings[o][at] for o in possible}) > 1]
-        if not differing:
-            return possible[0]
-        if not best and all(day.dotted for day in doubtful.values()):
-            notes["Dates are read day-first, as dates with dots are written."] = None
-            return "day-first"
-        unbroken = [order for order in possible if _runs_on({*readings[order].values()})]
-        if not best and len(unbroken) == 1 and np.ptp(clocks) >= 18 * HOUR:
-            notes[f"Dates are read {unbroken[0]}: only so does each day follow the last."] = None
-            return unbroken[0]
-        raise UsageError(
-            f"{name} holds dates such as {quote(self._examples[differing[0]])}, and the column "
-            f"does not settle their order. Pass --date-order {' or --date-order '.join(possible)}"
-        )
 
 
 def _start(
@@ -138,11 +111,6 @@ def _start(
     if (ahead := ahead_of(day.zone_name, zone, start)) is None:
         raise unclear_zone(name, day.zone_name.upper())
     return start - ahead, None
-
-
-def _runs_on(starts: set[int | None]) -> bool:
-    steps = [b - a for a, b in pairwise(sorted(filter(None, starts)))]
-    return 2 * steps.count(DAY) > len(steps)
 
 
 _Split = tuple[list[tuple[str, ...]], Ints, Ints]
@@ -166,6 +134,9 @@ def _split(cells: Cells) -> _Split:
     if has(cells, r"^1[0-8]\d{8}(\d{3}){0,3}(\.\d+)?$").all():  # Unix times, from 2001 to 2030.
         return [_UTC], np.zeros(len(cells), np.int64), _unix(cells)
     cells = pc.replace_substring(pc.utf8_lower(cells), "\N{NARROW NO-BREAK SPACE}", " ")
+    # 200305210500 may start with the year 2003 or with a 20, so the other cells decide.
+    if has(cells, dates.SHORT_COMPACT[0]).sum() > has(cells, dates.COMPACT).sum():
+        cells = pc.replace_substring_regex(cells, *dates.SHORT_COMPACT)
     for pattern, replacement in dates.RESPELLINGS:
         cells = pc.replace_substring_regex(cells, pattern, replacement)
     # Some Unix times look like compact dates, but not a whole column of them.
