@@ -108,3 +108,45 @@ def test_another_column_can_settle_the_decimal_mark(read):
 )
 def test_units_with_digits_and_bare_prefixes(read, cells, values):
     assert read(column(*cells)).column("target") == values
+
+
+@pytest.mark.parametrize(
+    ("bare", "others", "unit"),
+    [
+        ("512", ["1.2 GiB"], "GiB"),
+        ("512", ["900 MiB/s", "1.2 GiB/s"], "MiB/s"),
+        ("300", ["1.2 kW"], "kW"),
+        ("1", ["1.2 kWh"], "kWh"),
+        ("-0.5", ["900 ms", "1.5 s"], "ms"),
+        ("30", ["2 mins"], "mins"),
+        ("900", ["1.5K req/s"], "K req/s"),
+        ("2", ["250m"], "m"),
+    ],
+)
+@pytest.mark.parametrize("block", [1, 1 << 20])
+def test_a_bare_number_beside_prefixed_units_is_refused_unless_it_is_zero(
+    read, refusal, monkeypatch, block, bare, others, unit
+):
+    monkeypatch.setattr(text, "BLOCK_CHARACTERS", block)
+    cause = f"'y' has numbers with no unit beside values in {unit},"
+    assert cause in refusal(column(*others, bare))
+    assert cause in refusal(column(bare, *others), target="x")
+    assert read(column("0", "-0.00", "0e3", *others)).column("target")[:3] == [0, 0, 0]
+
+
+@pytest.mark.parametrize("unit", ["W", "°C", "%", "psi", "ppm", "m³/h", "Pa", "mph"])
+def test_a_bare_number_takes_a_unit_that_has_no_prefix(read, unit):
+    result = read(column(f"21.5 {unit}", "22"))
+    assert result.column("target") == [21.5, 22]
+    assert f"no unit, which are read as {unit}." in result.notes
+
+
+def test_a_bare_one_beside_thousands_is_one(read):
+    assert read(column("1", "1.5 K")).column("target") == [1, 1500]
+
+
+def test_a_bare_number_is_judged_within_its_series_and_only_if_that_is_used(read, refusal):
+    assert read("stream,y\na,300\nb,1.2 kW\n").column("target") == [300, 1.2]
+    content, options = "tag,v\ny,5\nload,300\nload,1.2 kW\n", {"tag": "tag", "value": "v"}
+    assert "no unit" in refusal(content, **options)
+    assert read(content, ignore="load", **options).column("target") == [5]

@@ -1,7 +1,7 @@
 """Cells become numbers. A whole column has one decimal mark, so `1,234` is never guessed at."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from vffm_worker.errors import UsageError
 from vffm_worker.formats.files.rows import Cells, DecimalMark, Mask, has, listing, mask, quote
-from vffm_worker.formats.files.units import SWITCH, scales
+from vffm_worker.formats.files.units import SWITCH, hides_scale, scales, smallest_unit
 from vffm_worker.formats.samples import Floats, Ints
 
 _MISSING = ("", "na", "n/a", "#n/a", "n.a.", "<na>", "nan", "-nan", "null", "none", "nil", "-",
@@ -47,10 +47,17 @@ class Numbers:
         self.filled: set[int] = set()
         """The series that have any number."""
         self._bare: set[int] = set()
+        """Those that have one with no unit, other than 0."""
+        self._graded: set[int] = set()
+        """Those that have one with no unit, other than 0 and 1: there, `off` is a status word."""
 
     def add(self, cells: Cells, series: Ints) -> None:
         if (values := _plain(cells)) is not None:
-            is_number, bare = ~np.isnan(values), (values != 0) & (values != 1)
+            is_number, bare, one = (
+                ~np.isnan(values),
+                np.isfinite(values) & (values != 0),
+                values == 1,
+            )
             self._variety = max(self._variety, len(np.unique(values[is_number][:256])))
             if cells.type == pa.string() and self.marks["point"] < 1000:
                 self._count_marks(cells, has(cells, r"\."), np.zeros(len(cells), np.bool_), 1)
@@ -59,7 +66,11 @@ class Numbers:
             point, comma = has(numbers, _pattern("point")), has(numbers, _pattern("comma"))
             self._count_marks(numbers, point & ~comma, comma & ~point, np.bincount(codes))
             number, unitless = (point | comma) & ~has(numbers, "^nan$"), has(units, "^$")
-            is_number, bare = number[codes], (unitless & ~has(numbers, r"^[01]([.,]0*)?$"))[codes]
+            is_number, bare = (
+                number[codes],
+                (number & unitless & has(numbers, "^[^e]*[1-9]"))[codes],
+            )
+            one = has(numbers, r"^1([.,]0*)?$")[codes]
             self._variety = max(self._variety, int(number.sum()))
             self.texts += int((~(point | comma))[codes].sum())
             if len(self.words) < _WORDS_KEPT:
@@ -71,8 +82,12 @@ class Numbers:
             for (each, unit), count in Counter(pairs).items():
                 self.units[each][unit] += count
         self.numbers += int(is_number.sum())
-        self.filled.update(np.flatnonzero(np.bincount(series[is_number])).tolist())
-        self._bare.update(np.flatnonzero(np.bincount(series[is_number & bare])).tolist())
+        for found, which in (
+            (self.filled, is_number),
+            (self._bare, bare),
+            (self._graded, bare & ~one),
+        ):
+            found.update(np.flatnonzero(np.bincount(series[which])).tolist())
 
     def _count_marks(self, numbers: Cells, point: Mask, comma: Mask, counts: Ints | int) -> None:
         either = has(numbers, _EITHER)
@@ -82,7 +97,10 @@ class Numbers:
             self.doubtful = numbers[int(either.argmax())].as_py()
 
     def scales(self, series: int) -> dict[str, float] | None:
-        return scales(self.units[series] + Counter({"": int(series in self._bare)}))
+        sizes = scales(self.units[series] + Counter({"": int(series in self._bare)}))
+        if sizes and series in self._graded:
+            sizes.pop(SWITCH, None)
+        return sizes
 
     @property
     def numeric(self) -> bool:
@@ -103,14 +121,24 @@ class Numbers:
         )
         return None if self.numbers else f"has no numbers; it holds {held}"
 
-    def remarks(self, name: str) -> Iterator[str]:
+    def remarks(self, name: str, used: Container[int]) -> Iterator[str]:
+        """What is assumed in reading the `used` series. Refuses one whose scale is unclear."""
         if self.texts:
             examples = ", ".join(map(quote, [*self.words][:3]))
             yield f"{name} has {self.texts:,} value(s) such as {examples} in place of numbers."
-        for sizes in filter(None, map(self.scales, list(self.units))):
+        for series in filter(used.__contains__, list(self.units)):
+            if not (sizes := self.scales(series)) or SWITCH in sizes:
+                continue
+            unit = smallest_unit(sizes)
             if len({*sizes.values()}) > 1:
-                smallest = min(sizes, key=lambda unit: (sizes[unit], not unit))
-                yield f"{name} mixes units, and is read in {smallest or 'ones'}."
+                yield f"{name} mixes units, and is read in {unit or 'ones'}."
+            if unit and series in self._bare:
+                if hides_scale(unit):
+                    raise UsageError(
+                        f"{name} has numbers with no unit beside values in {unit}, so their scale "
+                        "is unclear. Give each a unit, or export the values unformatted"
+                    )
+                yield f"{name} has numbers with no unit, which are read as {unit}."
 
     def read(self, cells: Cells, series: Ints, mark: DecimalMark) -> tuple[Floats, Mask]:
         """Each cell's value, NaN if it has none; and which cells hold some other text."""

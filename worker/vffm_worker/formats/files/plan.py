@@ -42,8 +42,10 @@ class Plan:
         read = columns.values if self.long else self.targets + self.features
         numbers = {name: survey.numbers[name] for name in read}
         self.marks = decimal_marks(numbers, survey.options.decimal, semicolons=";" in survey.kinds)
+        tags = {"", *self.targets, *self.features}
+        used = {number for series, number in survey.series.items() if series.tag in tags}
         for name, column in numbers.items():
-            survey.notes |= dict.fromkeys(column.remarks(quote(name)))
+            survey.notes |= dict.fromkeys(column.remarks(quote(name), used))
 
         self._keyed = bool(survey.options.stream) or any(each.labels for each in survey.series)
         self._by_table = not (self._keyed or survey.options.stream_name) and survey.tables_overlap()

@@ -13,16 +13,19 @@ _COUNTS = {"k": 1e3, "K": 1e3, "M": 1e6, "Mil": 1e6, "Bil": 1e9, "Tri": 1e12, "K
            "Mi": 2**20, "Gi": 2**30, "Ti": 2**40}  # fmt: skip
 _SECONDS = {"sec": 1, "min": 60, "h": 3600, "hr": 3600, "hour": 3600, "d": 86_400, "day": 86_400,
             "week": 604_800, "year": 31_556_900}  # fmt: skip
+_BASES = r"Wh?|VAh?|(?i:var)h?|Ah?|V|J|N|Ω|Hz|Pa|bar|g|[Ll]|m|s|[Bb](ps)?|bits?"
+_PREFIXED = re.compile(rf"({'|'.join(_PREFIXES)})($| |({_BASES})(?![a-z]))")
+"""Such as kW and MiB/s, but not psi or ppm, which only start like a prefix."""
 
 
 def scales(units: Counter[str]) -> dict[str, float] | None:
     """What to multiply by for each unit of one series; None if it mixes two kinds of quantity.
 
-    The unit "" counts bare numbers other than 0 and 1. A rare unit that does not fit is left out.
+    The unit "" counts bare numbers other than 0. A rare unit that does not fit is left out.
     """
     named = {unit: _readings(unit) for unit in units if unit not in ("", SWITCH)}
     if not named:
-        return {"": 1.0} if units[""] else {"": 1.0, SWITCH: 1.0}
+        return {"": 1.0, SWITCH: 1.0}
     votes = Counter[str]()
     for unit, readings in named.items():
         votes.update(dict.fromkeys(readings, units[unit]))
@@ -33,6 +36,15 @@ def scales(units: Counter[str]) -> dict[str, float] | None:
     sizes = {unit: readings[base] for unit, readings in named.items() if base in readings}
     smallest = 1.0 if not base and units[""] else min(sizes.values())
     return {unit: size / smallest for unit, size in sizes.items()} | {"": 1.0}
+
+
+def smallest_unit(sizes: dict[str, float]) -> str:
+    return min(sizes, key=lambda unit: (sizes[unit], not unit))
+
+
+def hides_scale(unit: str) -> bool:
+    """Whether a bare number is unclear where this is the smallest unit: is 300 in kW, or in W?"""
+    return bool(_PREFIXED.match(unit)) or _SECONDS.get(unit.removesuffix("s"), 1) > 1
 
 
 def _readings(unit: str) -> dict[str, float]:
