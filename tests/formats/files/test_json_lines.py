@@ -94,3 +94,14 @@ def test_a_cut_document_is_refused(refusal):
 
 def test_endless_keys_are_refused(refusal):
     assert "2,000 different keys" in refusal(lines(*({"y": 1, f"k{n}": 1} for n in range(2001))))
+
+
+@pytest.mark.parametrize("around", ["// exported today\n{}", "# v2\n{}# end", "```json\n{}```\n"])
+@pytest.mark.parametrize(
+    "content",
+    [lines(*ROWS), lines(ROWS), lines(json.dumps(ROWS, indent=2)), lines({"rows": ROWS})],
+    ids=["lines", "an array", "an indented array", "an object"],
+)
+def test_comments_and_fences_around_json_are_no_rows(read, around, content):
+    result = read(around.format(content))
+    assert (result.rows, result.rejects) == (read(lines(*ROWS)).rows, [])

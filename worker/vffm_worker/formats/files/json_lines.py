@@ -6,7 +6,7 @@ Arrow's JSON reader gives up a block at one bad line or mixed type, so each is p
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import Any
 
 import pyarrow as pa
@@ -19,7 +19,12 @@ from vffm_worker.formats.rejects import BadSampleError, Reason
 
 MOST_KEYS = 2000
 _CHUNK_ROWS = 16_384
-_SPACE = re.compile(r"\s*")
+_BETWEEN = re.compile(r"(?:\s|(?://|#|```).*)*+")
+"""Space, comments, and the fences of a Markdown block that the JSON was copied with."""
+is_json = re.compile(_BETWEEN.pattern + r'[\s\[]*{\s*["}]').match
+is_json_lines = re.compile(
+    _BETWEEN.pattern + r'(?!{\s*\n|\[)(.*\n){0,4} ?{ *["}].*\n' + _BETWEEN.pattern + r"\S"
+).match
 
 # Numbers stay as they were written, to be read like any other cell.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
@@ -30,7 +35,7 @@ def json_lines(blocks: Iterable[tuple[str, float]]) -> Iterator[Rows]:
     keys: dict[str, None] = {}
     for block, done in blocks:
         records, lines, broken = [], [], {}
-        for place, line in enumerate(filter(str.strip, block.split("\n"))):
+        for place, line in enumerate(filled_lines(block)):
             try:
                 records.append(_cells(line))
                 lines.append(line.encode())
@@ -43,10 +48,14 @@ def json_lines(blocks: Iterable[tuple[str, float]]) -> Iterator[Rows]:
         yield Rows(columns, len(lines), lines.__getitem__, done, broken)
 
 
+def filled_lines(block: str) -> list[str]:
+    return list(filterfalse(_BETWEEN.fullmatch, block.split("\n")))
+
+
 def documents(text: str) -> Iterator[Any]:
     """The one JSON value in the text, or the several that follow each other."""
     end = 0
-    while (space := _SPACE.match(text, end)) and space.end() < len(text):
+    while (space := _BETWEEN.match(text, end)) and space.end() < len(text):
         try:
             document, end = _DECODER.raw_decode(text, space.end())
         except (ValueError, RecursionError) as error:

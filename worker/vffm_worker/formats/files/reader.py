@@ -16,7 +16,13 @@ from vffm_worker.formats.files.containers import unpacked
 from vffm_worker.formats.files.convert import convert
 from vffm_worker.formats.files.delimited import delimited
 from vffm_worker.formats.files.header import NoTableError
-from vffm_worker.formats.files.json_lines import as_lines, documents, json_lines
+from vffm_worker.formats.files.json_lines import (
+    as_lines,
+    documents,
+    is_json,
+    is_json_lines,
+    json_lines,
+)
 from vffm_worker.formats.files.plan import Plan
 from vffm_worker.formats.files.records import records
 from vffm_worker.formats.files.rows import Batch, FileOptions, Notes, Rows, SampleFile, quote
@@ -28,8 +34,6 @@ from vffm_worker.formats.wire import InputSettings
 Progress = Callable[[float], None]
 
 _OF_PROMETHEUS = re.compile(r'"(resultType|errorType)"\s*:|"metric"\s*:\s*{[^{}]*}\s*,\s*"values"')
-_JSON_LINES = re.compile(r'(?!\s*[\[{]\s*\n|\s*\[)(.*\n){0,4} ?{ *["}].*\n\s*\S')
-_JSON = re.compile(r'[\s\[]*{\s*["}]')
 
 
 @contextmanager
@@ -49,7 +53,7 @@ def open_samples(
             if isinstance(text, TextFile) and _OF_PROMETHEUS.search(text.head[:8192]):
                 history = prometheus.history_in(documents(text.whole()), options.stream_name)
                 file = prometheus.samples_of(history, options, settings)
-            elif isinstance(text, TextFile) and settings.each and _JSON_LINES.match(text.head):
+            elif isinstance(text, TextFile) and settings.each and is_json_lines(text.head):
                 file = records(text, name, options.over(settings, "json"))
             elif isinstance(text, TextFile) and not text.head:
                 raise UsageError("it is empty")
@@ -87,9 +91,9 @@ def _chunks(part: TextFile | Path, wanted: str, notes: Notes) -> Iterator[Rows]:
         from vffm_worker.formats.files.parquet import parquet  # Slow to import.
 
         return parquet(part)
-    if _JSON_LINES.match(part.head):
+    if is_json_lines(part.head):
         return json_lines(part.blocks())
-    if _JSON.match(part.head):
+    if is_json(part.head):
         return json_lines(as_lines(part.whole()))
     return delimited(part.blocks(), wanted, notes)
 

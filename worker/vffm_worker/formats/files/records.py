@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from vffm_worker.formats.files.json_lines import filled_lines
 from vffm_worker.formats.files.rows import Batch, SampleFile
 from vffm_worker.formats.files.text import TextFile
 from vffm_worker.formats.wire import Decoder, InputSettings
@@ -33,7 +34,7 @@ def records(text: TextFile, stream: str, settings: InputSettings) -> SampleFile:
     decoder = Decoder(settings, 1)
 
     def chunks() -> Iterator[list[str]]:
-        return ([*filter(str.strip, block.split("\n"))] for block, _ in text.blocks())
+        return (filled_lines(block) for block, _ in text.blocks())
 
     def batches() -> Iterator[Batch]:
         start = 0
