@@ -243,12 +243,20 @@ def test_streams_that_follow_each_other_are_not_newest_first(read):
     "content",
     [
         "Date,Hour,y\n2026-03-14,9,1\n2026-03-14,10,1\n",
+        "timestamp,time,y\n2026-03-14,09:00,1\n2026-03-14,10:00,1\n",
+        "date,ts,y\n2026-03-14,1773478800,1\n2026-03-14,1773482400,1\n",
         "installed,seen,y\n2020-01-01 00:00,2026-03-14 09:00,1\n"
         "2020-01-01 00:00,2026-03-14 10:00,1\n",
         "timestamp,timestamp,y\n2026-03-14 09:00,2026-03-14 09:00,1\n"
         "2026-03-14 10:00,2026-03-14 10:00,1\n",
     ],
-    ids=["date and hour", "beside a date that never changes", "one for each tag"],
+    ids=[
+        "date and hour",
+        "a timestamp with no clock",
+        "a date and a Unix time",
+        "beside a date that never changes",
+        "one for each tag",
+    ],
 )
 def test_the_columns_that_tell_rows_apart_are_the_time(read, content):
     assert read(content).column("time") == ["2026-03-14T09:00:00Z", "2026-03-14T10:00:00Z"]
@@ -310,3 +318,23 @@ def test_twelve_digits_that_start_with_20_are_settled_by_their_column(read, patt
     times = [datetime(year, 3, 10, 9) + timedelta(hours=7 * n) for n in range(20)]
     result = read(column(*(time.strftime(pattern) for time in times)))
     assert result.column("time") == [f"{time:%FT%TZ}" for time in times]
+
+
+@pytest.mark.parametrize("date", ["46095", "46095,00", "2026-03-14"])
+@pytest.mark.parametrize(
+    "clocks", [("00:00", "06:00", "21:05"), ("0", "0,25", "0,878472222"), ("0", "0.25", "0.878472")]
+)
+def test_a_date_or_a_clock_time_may_have_lost_its_format_in_a_spreadsheet(read, date, clocks):
+    result = read(column(*(f"{date};{clock}" for clock in clocks), name="Date;Time"))
+    assert result.column("time") == [f"2026-03-14T{t}:00Z" for t in ("00:00", "06:00", "21:05")]
+    assert result.rows[0].features == {}
+
+
+def test_a_column_called_day_is_a_time_only_if_it_holds_day_numbers(read):
+    assert read(column("46095", name="day")).rows[0].time == "2026-03-14T00:00:00Z"
+    assert read(column("73", name="day")).rows[0].features == {"day": 73}
+
+
+def test_minutes_after_midnight_are_no_fractions_of_a_day(read):
+    result = read(column("14.03.2026;0.15", "14.03.2026;0.30", name="Date;Time"))
+    assert result.column("time") == ["2026-03-14T00:15:00Z", "2026-03-14T00:30:00Z"]

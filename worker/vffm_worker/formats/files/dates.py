@@ -12,6 +12,8 @@ from vffm_worker.formats.files.rows import DateOrder
 SECOND = 1_000_000
 HOUR = 3600 * SECOND
 DAY = 24 * HOUR
+SPREADSHEET_EPOCH = 25_569
+"""The day number of 1 January 1970."""
 
 _TIME_NAME = re.compile(
     r"[@_]?(unix|epoch|event|sample|local)?[ _]?(date|time|date[ _/]?time|(time|t)[ _]?stamps?|ts"

@@ -7,12 +7,16 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from vffm_worker.formats.files.dates import is_time_name, kind_of
+from vffm_worker.formats.files.dates import SPREADSHEET_EPOCH, is_time_name, kind_of
 from vffm_worker.formats.files.names import folded, unnumbered
 from vffm_worker.formats.files.rows import Cells, Rows, has
 
 _CLOCK_NAME = re.compile(r"time|hour|hr|hhmm(ss)?|(uhr)?zeit|heure|hora")
+_DATE_NAMES = ("date", "day", "datum", "fecha")
 _BARE_CLOCK = r"^([0-2]?\d(\.?[0-5]\d){0,2}|\d\d)$"
+_DAY_NUMBER = r"^[3-7]\d{4}([.,]0*)?$"
+_DAY_FRACTION = r"^(0([.,]\d+)?|\d([.,]\d+)?[eE]-\d+)$"
+"""How a spreadsheet saves a date, and a clock time, in a cell that has lost its format."""
 _SOME_TIME = r"^[3-7]\d{4}([.,]\d*)?$|\d{4}.*\d:\d\d"
 """A spreadsheet's day number, or a time in a spelling that needs `--time-format`."""
 _PARTS = ("year", "month", "day", "hour", "minute", "second")
@@ -44,20 +48,28 @@ def find_time(
         return unnumbered(name) != "timestamp", not is_time_name(name), constant, distance
 
     def mostly(name: str, pattern: str) -> bool:
-        return bool(has(rows.text(name), pattern).mean() > 0.9)
+        return _mostly(rows.text(name), pattern)
 
     ranked = sorted((name for name in holds if holds[name] or is_time_name(name)), key=rank)
     moments, days, clocks = (
         [n for n in ranked if holds[n] == k] for k in ("moment", "date", "clock")
     )
     if ranked and unnumbered(ranked[0]) == "timestamp" and ranked[0] not in clocks:
-        return ranked[:1]
-    # Only its name tells that a column of 18.10.00 or 181000 holds clock times.
-    clocks += [n for n in holds if _CLOCK_NAME.fullmatch(folded(n)) and mostly(n, _BARE_CLOCK)]
-    if moments or (days := [name for name in days if name not in clocks[:1] or len(days) == 1]):
-        return moments[:1] or list(dict.fromkeys(days[:1] + clocks[:1]))
+        return ranked[:1] + ([*filter(_is_clock_name, clocks)][:1] if ranked[0] in days else [])
+    if moments:
+        return moments[:1]
+    # Only its name tells that a column of 18.10.00 or 181000 holds clock times, or 46095 dates.
+    bare_clock = f"{_BARE_CLOCK}|{_DAY_FRACTION}"
+    clocks += [n for n in holds if _is_clock_name(n) and mostly(n, bare_clock)]
+    days = [name for name in days if name not in clocks[:1] or len(days) == 1]
+    days += [n for n in holds if folded(n) in _DATE_NAMES and mostly(n, _DAY_NUMBER)]
+    unix = [name for name in ranked if holds[name] == "number" and is_time_name(name)]
+    if days and (clocks or not unix):  # A Unix time says more than a date alone.
+        return list(dict.fromkeys(days[:1] + clocks[:1]))
+    if unix:
+        return unix[:1]
     for name in filter(is_time_name, ranked):
-        if holds[name] == "number" or formatted or (not holds[name] and mostly(name, _SOME_TIME)):
+        if formatted or (not holds[name] and mostly(name, _SOME_TIME)):
             return [name]
     by_key = {folded(name): name for name in holds}
     count = next((n for n, part in enumerate(_PARTS) if part not in by_key), len(_PARTS))
@@ -71,6 +83,7 @@ def time_cells(rows: Rows, names: Sequence[str]) -> Cells:
         return cells[0]
     cells = [pc.replace_substring_regex(each, r"^(\d+)\.0$", r"\1") for each in cells]
     if len(cells) == 2:
+        cells = [_spelt_date(cells[0]), _spelt_clock(cells[1])]
         # As numbers, HH, HHMM and HHMMSS lose their leading zeros.
         digits = next((n for n in (6, 4) if has(cells[1], rf"^\d{{{n - 1},{n}}}$").any()), 2)
         padded = pc.utf8_rpad(pc.utf8_lpad(cells[1], digits, "0"), 6, "0")
@@ -80,3 +93,30 @@ def time_cells(rows: Rows, names: Sequence[str]) -> Cells:
     year, month, day, *clock_parts = (pc.utf8_lpad(each, 2, "0") for each in cells)
     time = pc.binary_join_element_wise(*[*clock_parts, "00", "00", "00"][:3], ":")
     return pc.binary_join_element_wise(year, "-", month, "-", day, " ", time, "")
+
+
+def _is_clock_name(name: str) -> bool:
+    return bool(_CLOCK_NAME.fullmatch(folded(name)))
+
+
+def _mostly(cells: Cells, pattern: str) -> bool:
+    return bool(has(cells, pattern).sum() > 0.9 * has(cells, ".").sum())
+
+
+def _spelt_date(cells: Cells) -> Cells:
+    """A spreadsheet's day numbers become dates."""
+    if not (is_number := has(cells, _DAY_NUMBER)).any():
+        return cells
+    days = pc.if_else(is_number, pc.utf8_slice_codeunits(cells, 0, 5), None).cast(pa.int32())
+    dates = pc.subtract(days, SPREADSHEET_EPOCH).cast(pa.int32()).cast(pa.date32())
+    return pc.coalesce(dates.cast(pa.string()), cells)
+
+
+def _spelt_clock(cells: Cells) -> Cells:
+    """Fractions of a day become clock times, unless the column may hold 0.30 for half past."""
+    if not _mostly(cells, _DAY_FRACTION) or has(cells, r"^(0|0\.[0-5]\d)?$").all():
+        return cells
+    fractions = pc.if_else(has(cells, _DAY_FRACTION), pc.replace_substring(cells, ",", "."), None)
+    seconds = pc.round(pc.multiply(fractions.cast(pa.float64()), 86_400))
+    clocks = pc.min_element_wise(seconds, 86_399, skip_nulls=False).cast(pa.int32())
+    return pc.coalesce(clocks.cast(pa.time32("s")).cast(pa.string()), cells)

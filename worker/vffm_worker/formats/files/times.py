@@ -34,7 +34,7 @@ from vffm_worker.formats.timestamps import alike_microseconds, microseconds
 _LOCAL, _UTC = ("1970-1-1", ""), ("1970-1-1", "z")  # A time that was read whole.
 _SMALL = "0", ""  # A number too small for a Unix time.
 _EMPTY, _WRONG = ("", ""), ("?", "")
-_SPREADSHEET_EPOCH, _SPREADSHEET_DAYS = 25_569, np.arange(32_874, 73_051)  # 1970; 1990 to 2100
+_SPREADSHEET_DAYS = np.arange(32_874, 73_051)  # 1990 to 2100
 _FINE = 1e10
 """Small numbers are kept as whole multiples of its inverse, until their meaning is known."""
 _EARLIEST, _LATEST = -30_610_224_000 * SECOND, 253_402_214_400 * SECOND  # The years 1000 and 9999
@@ -74,7 +74,7 @@ class Times:
             values = clocks[rows := small[codes]] / _FINE
             if spreadsheet := np.isin(values // 1, _SPREADSHEET_DAYS).mean() >= 0.99:
                 notes[f"The numbers in {name} are read as a spreadsheet's day numbers."] = None
-                values = np.round((values - _SPREADSHEET_EPOCH) * 86_400, 3)
+                values = np.round((values - dates.SPREADSHEET_EPOCH) * 86_400, 3)
             clocks[rows] = np.rint(values * SECOND)
             epoch = dates.day_around(*(_LOCAL if spreadsheet else _UTC))
             days = [epoch if is_small else day for day, is_small in zip(days, small, strict=True)]
