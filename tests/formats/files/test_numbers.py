@@ -150,3 +150,8 @@ def test_a_bare_number_is_judged_within_its_series_and_only_if_that_is_used(read
     content, options = "tag,v\ny,5\nload,300\nload,1.2 kW\n", {"tag": "tag", "value": "v"}
     assert "no unit" in refusal(content, **options)
     assert read(content, ignore="load", **options).column("target") == [5]
+
+
+def test_full_width_digits(read):
+    twelve = "\N{FULLWIDTH DIGIT ONE}\N{FULLWIDTH DIGIT TWO}"
+    assert read(column(twelve, "3")).column("target") == [12, 3]

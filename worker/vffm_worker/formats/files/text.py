@@ -52,7 +52,7 @@ class TextFile:
 
 
 def _encoding_of(path: Path) -> str:
-    """Judged by the lines that are not ASCII, as a table's digits would drown them out."""
+    """Judged by the lines that are not ASCII: in a whole table, Süd passes for Russian."""
     with path.open("rb") as file:
         lines = filterfalse(bytes.isascii, iter(partial(file.readline, _LONGEST_LINE), b""))
         is_wide = b"\0" in file.peek()[:64]

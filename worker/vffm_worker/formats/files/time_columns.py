@@ -47,9 +47,6 @@ def find_time(
         constant = len(rows.columns[name].unique()) == 1
         return unnumbered(name) != "timestamp", not is_time_name(name), constant, distance
 
-    def mostly(name: str, pattern: str) -> bool:
-        return _mostly(rows.text(name), pattern)
-
     ranked = sorted((name for name in holds if holds[name] or is_time_name(name)), key=rank)
     moments, days, clocks = (
         [n for n in ranked if holds[n] == k] for k in ("moment", "date", "clock")
@@ -60,16 +57,16 @@ def find_time(
         return moments[:1]
     # Only its name tells that a column of 18.10.00 or 181000 holds clock times, or 46095 dates.
     bare_clock = f"{_BARE_CLOCK}|{_DAY_FRACTION}"
-    clocks += [n for n in holds if _is_clock_name(n) and mostly(n, bare_clock)]
+    clocks += [n for n in holds if _is_clock_name(n) and _mostly(rows.text(n), bare_clock)]
     days = [name for name in days if name not in clocks[:1] or len(days) == 1]
-    days += [n for n in holds if folded(n) in _DATE_NAMES and mostly(n, _DAY_NUMBER)]
+    days += [n for n in holds if folded(n) in _DATE_NAMES and _mostly(rows.text(n), _DAY_NUMBER)]
     unix = [name for name in ranked if holds[name] == "number" and is_time_name(name)]
     if days and (clocks or not unix):  # A Unix time says more than a date alone.
         return list(dict.fromkeys(days[:1] + clocks[:1]))
     if unix:
         return unix[:1]
     for name in filter(is_time_name, ranked):
-        if formatted or (not holds[name] and mostly(name, _SOME_TIME)):
+        if formatted or (not holds[name] and _mostly(rows.text(name), _SOME_TIME)):
             return [name]
     by_key = {folded(name): name for name in holds}
     count = next((n for n, part in enumerate(_PARTS) if part not in by_key), len(_PARTS))
