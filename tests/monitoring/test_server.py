@@ -134,6 +134,13 @@ def test_a_port_in_use_is_one_line_that_names_the_setting(observed, port):
         pass
 
 
+def test_a_default_port_in_use_gives_way_to_a_later_one(observed, port):
+    as_default = HttpSettings.model_construct(_fields_set=set(), port=port)
+    with serve(observed.monitor, as_default) as second:
+        assert second > port
+        assert get(second, "/healthz")[0] == 200
+
+
 @pytest.mark.parametrize("host", ["é" * 70, "127.0.0.1\0\n"])
 def test_a_bad_host_is_one_line_that_names_the_setting(observed, host):
     with (

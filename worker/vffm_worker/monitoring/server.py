@@ -4,6 +4,7 @@ The number of clients is bounded. When all places are taken, a newcomer displace
 has been idle for longest, so connections that are merely held open block no probe or scrape.
 """
 
+import errno
 import gzip
 import socket
 import socketserver
@@ -23,6 +24,7 @@ from vffm_worker.settings import HttpSettings
 
 _CLIENT_SECONDS = 10.0
 _MOST_CLIENTS = 64
+_SPARE_PORTS = 63
 _METRICS = "text/plain; version=0.0.4; charset=utf-8"
 
 
@@ -30,7 +32,7 @@ _METRICS = "text/plain; version=0.0.4; charset=utf-8"
 def serve(monitor: Monitor, settings: HttpSettings) -> Iterator[int]:
     """Answer /metrics, /healthz and /readyz, and yield the port. Raises UsageError."""
     try:
-        server = _Server(monitor, settings)
+        server = _bind(monitor, settings)
     except (OSError, TypeError) as error:
         raise UsageError(
             f"cannot serve metrics on {settings.host!r}, port {settings.port}: "
@@ -44,18 +46,30 @@ def serve(monitor: Monitor, settings: HttpSettings) -> Iterator[int]:
             server.shutdown()
 
 
+def _bind(monitor: Monitor, settings: HttpSettings) -> "_Server":
+    """Unless the user chose the port, take the next free one, so that workers can share a host."""
+    last = settings.port + (0 if "port" in settings.model_fields_set else _SPARE_PORTS)
+    for port in range(settings.port, last):
+        try:
+            return _Server(monitor, settings.host, port)
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise
+    return _Server(monitor, settings.host, last)
+
+
 class _Server(socketserver.ThreadingTCPServer):
     allow_reuse_address = True
     daemon_threads = True
     request_queue_size = 1024
 
-    def __init__(self, monitor: Monitor, settings: HttpSettings) -> None:
+    def __init__(self, monitor: Monitor, host: str, port: int) -> None:
         self.monitor = monitor
         self._places, self._lock = Semaphore(_MOST_CLIENTS), Lock()
         self._clients: dict[socket.socket, bool] = {}
         """Oldest first, with whether each has sent its whole request."""
-        self.address_family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-        super().__init__((settings.host, settings.port), _Handler)
+        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        super().__init__((host, port), _Handler)
 
     def process_request(self, request: Any, client_address: Any) -> None:
         if not self._places.acquire(blocking=False):
