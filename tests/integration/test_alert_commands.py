@@ -89,3 +89,25 @@ def test_commands_with_no_worker_and_assets_that_move_whole(application):
     assert 20 < shown["normal"] < 35
     ids = [alert["id"] for alert in app.read("alerts")]
     assert len(set(ids)) == len(ids)
+
+
+def test_answers_give_no_false_comfort(application):
+    app = application(partitions=1, **SETTINGS)
+    fleet = Fleet(app, seed=2)
+    fleet.send(5)
+    worker = app.start()
+    fleet.wait_until_learned()
+    assert app.vffm("alerts", "list").stderr == ""
+    worker.stop()
+    assert "no worker is running" in app.vffm("alerts", "list").stderr
+
+    misspelt = app.vffm("alerts", "list", "pump1/flow")
+    assert (misspelt.returncode, misspelt.stdout) == (2, "")
+    assert "did you mean 'pump-1/flow'" in misspelt.stderr
+    assert app.vffm("alerts", "list", "--label", "taem=team-0").returncode == 2
+    assert app.state("list", "pump1") == "No stored stream matches.\n"
+
+    app.answer("alerts", "mute", "pump-0", "--for", "1h")
+    assert "no stream matches pump0" in app.vffm("alerts", "unmute", "pump0").stderr
+    assert app.json("alerts", "unmute", "pump-1")["unmuted"] == 0
+    assert app.json("alerts", "unmute")["unmuted"] == 3

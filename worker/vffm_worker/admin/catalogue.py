@@ -65,7 +65,7 @@ def find(store: Store, name: str) -> StreamView:
             shown = Matches(Selector(), {number: members})
             raise UsageError(f"{name!r} has a stream for each target; name one of {shown}")
         others += streams.slot_of
-    raise _not_stored(Selector(name), others)
+    raise not_stored(Selector(name), others)
 
 
 def matching(
@@ -89,7 +89,7 @@ def matching(
                 if names := _names(streams, choose(streams, each)):
                     matches.names[number] = names
     if not found:
-        raise _not_stored(selector, others)
+        raise not_stored(selector, others)
     return found.get(literal) or found[selector]
 
 
@@ -108,7 +108,7 @@ def _names(streams: Streams, slots: list[int]) -> list[str]:
     return [streams.at[slot].name for slot in slots]
 
 
-def _not_stored(selector: Selector, names: list[str]) -> UsageError:
+def not_stored(selector: Selector, names: list[str]) -> UsageError:
     close = [] if selector.labels else get_close_matches(selector.streams, names, 1)
     hint = f"did you mean {close[0]!r}?" if close else "`vffm state list` shows those that are"
     return UsageError(f"no stream that matches {str(selector)!r} is stored; {hint}")

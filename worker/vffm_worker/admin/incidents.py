@@ -6,6 +6,7 @@ from time import time
 
 import msgspec
 
+from vffm_worker.admin.catalogue import not_stored
 from vffm_worker.admin.store import Store
 from vffm_worker.formats.records import Alert, Severity, rfc3339
 from vffm_worker.formats.samples import NO_TIME
@@ -43,11 +44,15 @@ class Situation(msgspec.Struct):
 
 
 def situation(store: Store, selector: Selector) -> Situation:
+    """Raises UsageError if the user's choice matches nothing, lest a typo read as "all is well"."""
     incidents: list[Incident] = []
     mutes: dict[tuple[Selector, bool], MuteView] = {}
-    now = time()
+    now, matched = time(), selector == Selector()
+    names: list[str] = []
     for number in store.numbers:
         partition = store.load(number).partition
+        matched = matched or bool(partition.streams.select(selector))
+        names += () if matched else partition.streams.slot_of
         incidents += _incidents(partition, selector, now)
         # Every partition has a copy of each mute.
         for each in partition.mutes:
@@ -56,6 +61,8 @@ def situation(store: Store, selector: Selector) -> Situation:
                 streams, labels = each.selector.streams, dict(each.selector.labels)
                 view = MuteView(streams, labels, since, until, each.lifted)
                 mutes[each.selector, each.lifted] = view
+    if not matched:
+        raise not_stored(selector, names)
     incidents.sort(
         key=lambda each: (each.severity != "critical", each.started_at or "", each.asset)
     )

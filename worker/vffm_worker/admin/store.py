@@ -68,6 +68,15 @@ class Store:
         alerts = partial(published_alerts, self.settings, self.admin, Deadline("reading alerts"))
         return recover(log, policy or self.settings.policy, as_stored=as_stored, published=alerts)
 
+    def is_unattended(self) -> bool:
+        """Whether the broker says that the group has no member. It may decline to say."""
+        group = self.settings.application_id
+        asked = self.admin.describe_consumer_groups([group], request_timeout=clients.TIMEOUT)
+        try:
+            return not asked[group].result().members
+        except KafkaException:
+            return False
+
     def group_offset(self, topic: str, number: int) -> int:
         """Negative if there is none."""
         waiting = Deadline("waiting for an open transaction")

@@ -38,6 +38,8 @@ def list_(
     selector = selector_of(pattern, label)
     with stored_state(config) as store:
         found = situation(store, selector)
+        if store.is_unattended():
+            _warn("no worker is running, so this is how things stood when the last one stopped")
     blocks = [*map(_describe, found.incidents)] or ["No episode is open."]
     mutes = "\n".join(map(_describe_mute, found.mutes))
     answer(found if as_json else "\n\n".join(filter(None, [*blocks, mutes])))
@@ -65,8 +67,7 @@ def mute(
         matched, muted = catalogue.count_muted(store, selector)
     until = rfc3339(int(now + seconds) * 10**6)
     if not matched:
-        warning = f"vffm: no stream matches {selector} yet; the mute covers any that appears"
-        print(printable(warning), file=sys.stderr)
+        _warn(f"no stream matches {selector} yet; the mute covers any that appears")
     text = f"Muted {counted(muted, 'stream')} until {until}."
     answer({"muted": muted, "until": until} if as_json else text)
 
@@ -81,12 +82,16 @@ def unmute(
 
     selector = selector_of(pattern, label)
     with stored_state(config) as store:
+        _, before = catalogue.count_muted(store, selector)
         commands.broadcast(store, Unmute(selector, time()))
         matched, muted = catalogue.count_muted(store, selector)
-    text = f"Unmuted {counted(matched - muted, 'stream')}."
+    if not matched:
+        _warn(f"no stream matches {selector}; `vffm alerts list` shows the mutes that remain")
+    unmuted = max(before - muted, 0)
+    text = f"Unmuted {counted(unmuted, 'stream')}."
     if muted:
         text += f" A window in the settings still mutes {muted:,}."
-    answer({"unmuted": matched - muted, "still_muted": muted} if as_json else text)
+    answer({"unmuted": unmuted, "still_muted": muted} if as_json else text)
 
 
 @app.command()
@@ -103,6 +108,10 @@ def accept(
         commands.broadcast(store, Accept(found.selector), found.names)
     text = printable(f"Accepted what {counted(found.total, 'stream')} read now as normal: {found}.")
     answer({"accepted": found.total} if as_json else text)
+
+
+def _warn(text: str) -> None:
+    print(printable(f"vffm: {text}"), file=sys.stderr)
 
 
 def _describe(incident: "Incident") -> str:

@@ -35,7 +35,7 @@ def list_(
 
     with stored_state(config) as store:
         found = listing(store, selector_of(pattern, label))
-    answer(found if as_json else table(found))
+    answer(found if as_json else table(found, filtered=bool(pattern or label)))
 
 
 @app.command()

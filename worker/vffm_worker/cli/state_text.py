@@ -19,13 +19,14 @@ _COLUMNS = (
 _WIDEST_NAME = 60
 
 
-def table(listing: Listing) -> str:
+def table(listing: Listing, *, filtered: bool) -> str:
     names = ("stream", *_COLUMNS)
     rows = [list(names), *([cells[n] for n in names] for cells in map(_cells, listing.streams))]
     widths = [min(max(map(len, column)), _WIDEST_NAME) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     damaged = (f"damaged: {printable(d.key)} in partition {d.partition}" for d in listing.damaged)
-    return "\n".join([*(lines if listing.streams else ["No stream is stored."]), *damaged])
+    nothing = "No stored stream matches." if filtered else "No stream is stored."
+    return "\n".join([*(lines if listing.streams else [nothing]), *damaged])
 
 
 def details(view: StreamView) -> str:
