@@ -88,14 +88,3 @@ def test_records_wait_for_a_registry_that_is_down(application):
         assert app.records("dead-letters") == []
         worker.stop()
     assert "hunter2" not in worker.output
-
-
-def test_check_warns_of_a_target_that_its_features_give_away(application):
-    app = application(input__format="influx", input__target="*")
-    busy = [random.Random(step).randrange(100) for step in range(60)]
-    app.send(
-        ("a", f"cpu,host=a user={each},idle={100 - each} {SECONDS + step}000000000")
-        for step, each in enumerate(busy)
-    )
-    assert "warn recent input: 'idle' can be worked out exactly from 'user'" in app.answer("check")
-    assert "warn" not in app.answer("check", input__ignore="idle")

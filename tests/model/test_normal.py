@@ -161,3 +161,23 @@ def test_a_clock_that_never_moves_is_no_clock():
     (outage,) = episodes(y, 0)
     assert outage.paged == 2000
     assert [outage] == episodes(y)
+
+
+@SEEDS
+@pytest.mark.parametrize("digits", [2, 12])
+def test_shares_that_add_up_to_a_hundred_do_not_explain_a_fault_away(seed, digits):
+    rng = np.random.default_rng(seed)
+    user, system = rng.normal(20, 2, 4000), rng.normal(5, 1, 4000)
+    user[3000:3500] += 2 + np.minimum(np.arange(500), 60)
+    user, system, idle = np.round([user, system, 100 - user - system], digits)
+    (fault,) = episodes(user, 60, np.column_stack([system, idle]), start=1000)
+    assert fault.covers(3020, 3500)
+    assert fault.paged
+    assert fault.ended < 3600
+    assert not episodes(system, 60, np.column_stack([user, idle]), start=1000)
+
+
+def test_a_target_that_follows_a_switch_exactly_is_left_to_it():
+    switch = np.random.default_rng(0).random(4000).cumsum() // 40 % 2
+    switch[3000:3600] = 1
+    assert not episodes(10 + 50 * switch, 60, switch[:, None], start=500)

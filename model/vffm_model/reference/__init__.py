@@ -3,6 +3,7 @@
 The learner follows whatever a stream does, so it soon learns a fault. The reference is slow, and
 does not use the target's recent past. Its *normal* is a level, plus a linear fit to the features
 (`regression`), plus the patterns of the day, the week and any regular job (`profile`, `cycle`).
+Features that merely restate the target are left out (`identity`).
 
 It also knows how far the stream usually strays: from normal in one sample (`deviation`), from
 normal on average (`means`), from the learner's prediction (`surprise`), and at most (`extremes`).

@@ -8,6 +8,7 @@ from vffm_model.reference import (
     cycle,
     departure,
     growth,
+    identity,
     normal,
     regression,
     scores,
@@ -55,11 +56,17 @@ def step_sample(
     result.muted = muted
     _compare(stream, reading, expected, deviation, result)
     _note_step(head, target)
+    turned = len(stream.factor) > 1 and reading.scored > 0
+    turned = turned and identity.has_turned(head.identity, reading, head.resolution)
     if not muted and departure.is_steady(head, accept_after):
         result.adapted = True
         adapt(stream)
     elif reading.restarted and not head.departure.samples:
         _start_afresh(stream)
+    elif turned and not head.departure.samples:
+        alone = not head.identity.alone
+        _start_afresh(stream)
+        head.identity.alone = head.identity.share = alone
     elif not muted and not reading.frozen:
         _learn(stream, reading, expected, deviation, result.seconds, scratch[0])
 
@@ -181,7 +188,7 @@ def _counts_for_spreads(state: Record, routine: bool) -> bool:
 
 @compiled
 def _start_afresh(stream: Stream) -> None:
-    """The learner has found all that came before to be garbage, or in other units."""
+    """All that came before was garbage, in other units, or judged in another way."""
     timed = stream.head.timed
     clear(stream.heads)
     clear(stream.means)

@@ -70,7 +70,7 @@ def fill(
     if reading.scored:
         routine = habit or abs(residual) < ROUTINE_REACH * expected.routine
         result.abrupt = surprise.is_abrupt(head, reading)
-        if not habit and _is_unforeseen(head, reading, residual):
+        if not habit and _is_unforeseen(head, reading, deviation):
             result.surprise = surprise.score(head, reading, len(stream.columns) > 1, routine)
         if result.surprise > SUSPECT:
             result.surprise *= abs(residual) > SWING_MARGIN * normal.swing(stream, expected)
@@ -116,9 +116,12 @@ def _widening(stream: Stream, reading: Record) -> float:
 
 
 @compiled
-def _is_unforeseen(head: Record, reading: Record, residual: float) -> bool:
+def _is_unforeseen(head: Record, reading: Record, deviation: Deviation) -> bool:
     """A jump is no news if it is a recovery, or if normal jumped with it."""
-    error = reading.target - reading.prediction
+    if head.identity.alone:  # the learner's errors are only rounding, so any would seem large
+        jump = abs(deviation.residual) - abs(head.residual)
+        return bool(jump > deviations.LARGE * deviation.trusted * deviation.unit)
+    error, residual = reading.target - reading.prediction, deviation.residual
     moved = residual if head.departure.samples else residual - head.residual
     return bool(moved * error > UNEXPLAINED * error**2)
 

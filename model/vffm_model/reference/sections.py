@@ -23,6 +23,7 @@ _PROFILE = record("slot count miss doubted peak stale abrupt repeats_before visi
 _EXTREMES = record("count value low high settled_low settled_high")
 HEAD = record(
     "samples timed time elapsed target residual resolution normal power ordinary_run",
+    identity=record("share alone"),
     level=record("origin mean count history"),
     growth=record("count size level error variance covariance"),
     spread=_SPREAD,

@@ -13,7 +13,7 @@ class Stream(NamedTuple):
     head: Record
     heads: Array  # the head again, as an array of one
     means: Array
-    columns: Array
+    columns: Array  # the intercept, and the features unless the target is judged alone
     factor: Array
     day: Array  # this and the next two are empty while they have no room
     week: Array
@@ -23,11 +23,12 @@ class Stream(NamedTuple):
 @inlined
 def stream_at(memory: Memory, slot: int) -> Stream:
     heads, slots = section(memory, slot, 0, HEAD), section(memory, slot, 4, SLOT)
+    columns = section(memory, slot, 2, COLUMN)
     return Stream(
         heads[0],
         heads,
         section(memory, slot, 1, MEAN),
-        section(memory, slot, 2, COLUMN),
+        columns[: 1 if heads[0].identity.alone else len(columns)],
         section(memory, slot, 3, NUMBER),
         slots[:DAY_SLOTS],
         slots[DAY_SLOTS : DAY_SLOTS + WEEK_SLOTS],

@@ -9,9 +9,8 @@ from confluent_kafka.admin import AdminClient
 
 from vffm_worker.admin.history import recent_records
 from vffm_worker.admin.store import Deadline, opened
-from vffm_worker.backtest.identities import Identities
 from vffm_worker.errors import RunError
-from vffm_worker.formats.wire import Decoder, Explanation, explain
+from vffm_worker.formats.wire import Explanation, explain
 from vffm_worker.kafka import clients, offsets, topics
 from vffm_worker.kafka.transactions import Transactions
 from vffm_worker.settings import Settings
@@ -75,9 +74,6 @@ def preflight(settings: Settings) -> Report:
             if not report.input.understood:
                 raise RunError("not understood with these settings")
             finding.detail = "understood"
-            identities = Identities(settings.input)
-            identities.add(Decoder(settings.input, count).decode(records, 0).samples)
-            finding.warnings += identities.warnings()
     return report
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from vffm_worker.backtest import results
-from vffm_worker.backtest.identities import Identities
 from vffm_worker.backtest.report import Report
 from vffm_worker.backtest.sensitivities import Trials
 from vffm_worker.backtest.source import Source
@@ -33,7 +32,7 @@ def run_backtest(
     factors = trials.factors if with_report else ()
     partition = Partition(settings.policy, file_clock=True, trials=factors)
     partition.capacity = settings.limits.shared_among(1)
-    tally, identities = Tally(), Identities(settings.input)
+    tally = Tally()
     offsets = [np.zeros(0, np.int64)]
     with results.staged(out, source.path) as stage, ExitStack() as files:
         predictions, alerts, dead_letters, spill = (
@@ -42,7 +41,6 @@ def run_backtest(
         )
         report = Report(partition, tally, trials, spill) if with_report else None
         for samples, rejects in batches:
-            identities.add(samples)
             outcome = Outcome(rejects=list(rejects))
             partition.process(samples, outcome)
             outcome.rejects.sort(key=attrgetter("partition", "offset"))
@@ -55,7 +53,6 @@ def run_backtest(
             points = tally.add(outcome)
             if report:
                 report.add(outcome, points)
-        tally.identities = identities.warnings()
         if source.reordered:
             predictions.close()
             results.sort_lines(stage / results.PREDICTIONS, np.concatenate(offsets))

@@ -25,10 +25,10 @@ class Source(NamedTuple):
     def doubts(self, summary: Summary) -> list[str]:
         """What the run showed to be amiss with the input."""
         if not summary.out_of_order:
-            return summary.identities
+            return []
         doubt = (
             f"In {summary.out_of_order:,} of {summary.samples:,} samples, the time repeats or "
             "precedes the stream's previous one."
         )
         advice = " If the file mixes several series, pass --stream; otherwise sort it by time."
-        return [doubt + advice if self.path else doubt, *summary.identities]
+        return [doubt + advice if self.path else doubt]

@@ -95,8 +95,6 @@ class Summary(msgspec.Struct):
     out_of_order: int
     """Samples whose time repeats or precedes their stream's previous one."""
     rejects: list[RejectCount]
-    identities: list[str]
-    """A warning for each target that its features give away."""
 
 
 class Tally:
@@ -105,7 +103,6 @@ class Tally:
         self.totals: NDArray[Any] = np.zeros(0, _TOTALS)
         """By stream number."""
         self.alerts = AlertTally()
-        self.identities: list[str] = []
         self._rejects = RejectTally()
         self._out_of_order = 0
         self._days: dict[int, tuple[int, int]] = {}
@@ -154,7 +151,6 @@ class Tally:
             critical_incidents=self.alerts.critical_incidents,
             out_of_order=self._out_of_order,
             rejects=list(self._rejects.by_reason.values()),
-            identities=self.identities,
         )
 
     def _score(self, points: Points) -> None:

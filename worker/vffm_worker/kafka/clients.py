@@ -181,7 +181,7 @@ def _msk_token(region: str, _config: str = "") -> tuple[str, float]:
     try:
         from aws_msk_iam_sasl_signer import MSKAuthTokenProvider
     except ImportError:
-        raise UsageError("kafka.msk_iam_region needs an extra: pip install 'vffm[msk]'") from None
+        raise UsageError("kafka.msk_iam_region needs an extra: pip install '.[msk]'") from None
     try:
         token, expiry_ms = MSKAuthTokenProvider.generate_auth_token(region)
     except Exception as error:  # The signer passes on whatever AWS's client raises.
