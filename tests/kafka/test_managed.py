@@ -138,7 +138,7 @@ def test_the_msk_login_gives_the_client_a_signed_token(monkeypatch):
     settings = Settings(kafka={"msk_iam_region": "eu-west-1"})
 
     monkeypatch.setitem(sys.modules, "aws_msk_iam_sasl_signer", None)
-    with pytest.raises(UsageError, match=r"vffm\[msk\]"):
+    with pytest.raises(UsageError, match=r"\.\[msk\]"):
         clients.connect(settings)
 
     monkeypatch.setitem(sys.modules, "aws_msk_iam_sasl_signer", signer)
