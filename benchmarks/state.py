@@ -16,7 +16,7 @@ from benchmarks import load, rig, watch
 from tests.integration.cluster import wait_for
 
 STREAMS, RATE = 10_000, 20_000
-RESTORED_STREAMS = 100_000
+RESTORED_STREAMS, _RESTORES = 100_000, 3
 _ROUNDS, _ROUND_SECONDS = 10, 30
 _HISTORY = 400
 """Samples of each stream before the restore: enough for the journal to reach its lasting size."""
@@ -138,7 +138,12 @@ def restoring(app):
     producer.flush()
     stored = rig.PARTITIONS * sum(map(len, log.values()))
     del log
+    # A virtual machine may be slow to hand out memory that it has not used lately.
+    for _ in range(_RESTORES):
+        time_restore(app, stored)
 
+
+def time_restore(app, stored):
     launched, worker = time.monotonic(), app.start()
     worker.wait_for_event("assigned")
     began, before = time.monotonic(), watch.cpu_seconds([worker])
@@ -152,6 +157,7 @@ def restoring(app):
         f"{cpu:.1f} s of processor time, {worker.peak_megabytes():,.0f} MB at the peak. "
         f"Starting and joining took {began - launched:.1f} s before that."
     )
+    worker.stop()
 
 
 if __name__ == "__main__":

@@ -23,7 +23,8 @@ from vffm_worker.storage import stored
 from vffm_worker.storage.recovery import Recovered, recover
 from vffm_worker.storage.stored import Head, Position
 
-_AT_ONCE = 4
+_AT_ONCE = 2
+"""One replays while another reads. More would only hold more logs in memory."""
 _RETRY_SECONDS = 1.0
 
 

@@ -19,8 +19,8 @@ from vffm_worker.storage import stored
 from vffm_worker.storage.snapshots import Snapshots
 from vffm_worker.storage.stored import Entry, Head, Position, Record, StoredMutes
 
-_CREDIT_PER_BYTE = 4
-"""Bytes of snapshots for each byte of journal. More would shorten a restore, at a cost in speed."""
+_CREDIT_PER_BYTE = 3.5
+"""Bytes of snapshots for each byte of journal. More would shorten a restore, but write more."""
 _CREDIT_PER_TARGET = 256
 """Bytes for each further target of a row, which is stored once but replayed for each of them."""
 
@@ -50,7 +50,7 @@ class Journal:
                 records += self._snapshots.delete(change.asset)
         entries = list(self._entries(changes, now))
         records += entries
-        earned = _CREDIT_PER_BYTE * sum(len(value or b"") for _, value in entries)
+        earned = int(_CREDIT_PER_BYTE * sum(len(value or b"") for _, value in entries))
         earned += _CREDIT_PER_TARGET * self._further_targets(changes)
         records += self._snapshots.due(earned, self.next_entry)
         records += self._tombstones()
