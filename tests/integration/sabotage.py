@@ -4,6 +4,7 @@ import itertools
 import os
 import signal
 import sys
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +13,7 @@ from confluent_kafka import KafkaException
 from vffm_worker import cli
 from vffm_worker.admin import dead_letters
 from vffm_worker.formats.wire import Decoder
-from vffm_worker.kafka import restore, transactions
+from vffm_worker.kafka import offsets, restore, transactions
 from vffm_worker.kafka.transactions import Transactions
 from vffm_worker.pipeline import Partition
 from vffm_worker.storage.journal import Journal
@@ -77,6 +78,19 @@ def hang_in_the_client(number):
 
 def kill_during_restore(_):
     restore.recover = lambda *_, **__: die()
+
+
+def name_outdated_ends(ends):
+    """Each state partition is first said to end where it once did, as a woken leader would say."""
+    find, outdated = offsets.find, dict(enumerate(map(int, ends.split(","))))
+
+    def faulty(admin, place, edge):
+        restoring = threading.current_thread().name.startswith("restore")
+        if restoring and place[0].endswith(".state") and edge == "end" and place[1] in outdated:
+            return outdated.pop(place[1])
+        return find(admin, place, edge)
+
+    offsets.find = faulty
 
 
 def hold_restore(partition):

@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
-from vffm_worker.kafka import topics
+from confluent_kafka import ConsumerGroupTopicPartitions, Producer, TopicPartition
+from vffm_worker.kafka import offsets, topics
 
 from tests.integration.cluster import wait_for
 from tests.integration.oracle import assert_undisturbed
@@ -74,3 +74,22 @@ def test_an_input_topic_made_again_is_read_from_its_start_by_the_same_models(app
     worker = app.start()
     assert_same(app.read("predictions", len(PAIRS)), undisturbed(PAIRS)[0])
     assert worker.events("input_replaced")
+
+
+def test_a_broker_that_names_an_old_end_of_the_state_repeats_and_skips_nothing(application):
+    """All input is in partition 0, so partition 1 has only the samples that are forwarded to it."""
+    app = application(partitions=2)
+    producer, ends = Producer({"bootstrap.servers": app.address}), []
+    for stop in (700, 1400, len(PAIRS)):
+        for key, value in PAIRS[700 * len(ends) : stop]:
+            producer.produce(app.topic("samples"), json.dumps(value), key, 0)
+        producer.flush()
+        worker = app.start_sabotaged("name_outdated_ends", ends[0]) if ends[1:] else app.start()
+        worker.wait_for_event("restored", 2)
+        app.records("predictions", stop)
+        worker.stop()
+        places = ((app.topic("state"), number) for number in range(2))
+        ends.append(",".join(str(offsets.find(app.admin, place, "end")) for place in places))
+    ids = [prediction["id"] for prediction in app.read("predictions")]
+    assert len(ids) == len(set(ids)) == len(PAIRS)
+    assert {event["partition"] for event in worker.events("restore_retried")} == {0, 1}

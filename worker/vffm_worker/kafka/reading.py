@@ -59,11 +59,11 @@ def scan(reader: Consumer, place: Place, span: range, report: Report) -> Iterato
 
 
 def read_log(
-    reader: Consumer, admin: AdminClient, place: Place, report: Report
+    reader: Consumer, admin: AdminClient, place: Place, report: Report, span: range | None = None
 ) -> dict[bytes, bytes]:
-    """Each key's latest committed value."""
+    """Each key's latest committed value, by default in the whole log."""
     log: dict[bytes, bytes] = {}
-    for message in scan(reader, place, extent(admin, place), report):
+    for message in scan(reader, place, extent(admin, place) if span is None else span, report):
         if (value := message.value()) is None:
             log.pop(message.key() or b"", None)
         else:

@@ -6,15 +6,22 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from threading import Event
-from time import monotonic
+from time import monotonic, sleep
 
-from confluent_kafka import Consumer, KafkaException
+from confluent_kafka import Consumer, KafkaError, KafkaException
 from confluent_kafka.admin import AdminClient
 from vffm_model import SnapshotError
 
 from vffm_worker.kafka import offsets
 from vffm_worker.kafka.clients import cause, raise_if_lasting
-from vffm_worker.kafka.reading import Report, explained, published_alerts, read_log, state_reader
+from vffm_worker.kafka.reading import (
+    Report,
+    explained,
+    extent,
+    published_alerts,
+    read_log,
+    state_reader,
+)
 from vffm_worker.kafka.topics import Topology, repartition_needed
 from vffm_worker.monitoring import Monitor
 from vffm_worker.monitoring.logs import log
@@ -26,6 +33,7 @@ from vffm_worker.storage.stored import Head, Position
 _AT_ONCE = 2
 """One replays while another reads. More would only hold more logs in memory."""
 _RETRY_SECONDS = 1.0
+_CONFIRMATIONS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,7 +113,11 @@ def restore(
         # This waits for a former owner's open transaction, which must come before the log's end.
         places = (topics.samples, number), (topics.repartition, number)
         group, group_forwarded = offsets.committed(reader, places, lambda: report(0.0))
-        records = read_log(reader, admin, (topics.state, number), lambda part: report(0.8 * part))
+        state = topics.state, number
+        span = extent(admin, state)
+        records = read_log(reader, admin, state, lambda part: report(0.8 * part), span)
+        if _is_behind(records, group, group_forwarded):
+            _confirm_end(admin, state, span.stop, report)
         # Whoever commits an offset in the repartition topic writes a head with it.
         lost = group_forwarded >= 0 and stored.HEAD not in records
         alerts = partial(published_alerts, settings, admin, lambda _: report(0.8))
@@ -144,6 +156,28 @@ def restore(
     position = Position(topics.samples, samples_id, count, offset, forwarded, repartition_id)
     skipped = offset - kept if kept >= 0 else 0
     return Restored(recovered, position, skipped, len(recovered.damaged) + lost)
+
+
+def _is_behind(records: dict[bytes, bytes], group: int, group_forwarded: int) -> bool:
+    """Whether the group has offsets that the log does not account for."""
+    with suppress(SnapshotError):
+        if was := stored.read(records.get(stored.HEAD, b""), Head).position:
+            return was.offset < group or was.forwarded_offset < group_forwarded
+    return group_forwarded >= 0
+
+
+def _confirm_end(admin: AdminClient, place: offsets.Place, end: int, report: Report) -> None:
+    """Raises KafkaException if the log goes on past `end`.
+
+    A broker that wakes from a pause may still take itself for the leader, and name an old end.
+    Going on from there would publish committed predictions again.
+    """
+    for _ in range(_CONFIRMATIONS):
+        report(0.8)
+        sleep(_RETRY_SECONDS)
+        if offsets.find(admin, place, "end") > end:
+            reason = "a broker gave an outdated end of the state log"
+            raise KafkaException(KafkaError(KafkaError.OFFSET_NOT_AVAILABLE, reason))
 
 
 def _neighbour(
