@@ -5,7 +5,7 @@ from vffm_model.envelope import NewerFormatError, SnapshotError
 from vffm_model.estimator import VFFMOSELM, Step
 from vffm_model.learner.hidden import hidden_weights
 from vffm_model.parameters import MAX_FEATURES, Parameters
-from vffm_model.rule import AlertRule, Limits
+from vffm_model.rule import AlertRule, Duty, Limits, Sensor
 from vffm_model.steps import Cause, Event, Forecast, Steps
 
 __all__ = [
@@ -14,11 +14,13 @@ __all__ = [
     "AlertRule",
     "Bank",
     "Cause",
+    "Duty",
     "Event",
     "Forecast",
     "Limits",
     "NewerFormatError",
     "Parameters",
+    "Sensor",
     "SnapshotError",
     "Step",
     "Steps",

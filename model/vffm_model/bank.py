@@ -1,8 +1,8 @@
 """Many streams' models, stepped together: the driver that takes samples through the parts.
 
-The learner predicts each sample, notes what it made of it in a *reading*, and learns it. The judge
-compares the sample with normal, and keeps the stream's episodes. Nothing flows back to the learner,
-so each takes a whole batch at a time.
+The screen applies what operators know. The learner predicts each sample, notes what it made of it
+in a *reading*, and learns it. The judge compares the sample with normal, and keeps the stream's
+episodes. Nothing flows back, so each takes a whole batch at a time.
 
 A stream's results depend on its own samples alone: not on batching, other streams, its slot, or
 when it was dumped and loaded. A bank is for one thread at a time.
@@ -22,12 +22,15 @@ from vffm_model.judge.sections import roles_of
 from vffm_model.learner import Learner
 from vffm_model.numerics.records import HUGE, Floats, Records
 from vffm_model.parameters import Parameters
-from vffm_model.rule import AlertRule, Limits, Role, checked_horizons
+from vffm_model.rule import AlertRule, Duty, Limits, Role, Sensor, checked_horizons
+from vffm_model.screen import Screen, Standard, whole_turns
+from vffm_model.screen.sections import SCREENED
 from vffm_model.state import format1, format2
 from vffm_model.state.store import MAGIC, Store
 from vffm_model.steps import Event, Kind, Severity, Steps
 
 _DEFAULT_RULE, _NO_ROLE, _NO_LIMITS = AlertRule(), Role(), Limits()
+_NO_DUTY, _PLAIN = Duty(), Sensor()
 
 
 def compile_kernel() -> None:
@@ -35,6 +38,7 @@ def compile_kernel() -> None:
     bank = Bank(Parameters())
     slots, asset = [bank.add(1)], bank.add(0)
     bank.set_rule(slots[0], _DEFAULT_RULE, Role("member"), Limits(above=1))
+    bank.describe(slots[0], duty=Duty(stops=True))
     bank.set_rule(asset, _DEFAULT_RULE, Role("asset"))
     bank.step_assets([asset], np.zeros(1, Round.dtype), [0.0])
     bank.step(slots, [[0.0]], [0.0], [0.0])
@@ -56,7 +60,9 @@ class Bank:
         self._parameters = parameters
         self._learner = Learner(parameters)
         self._judge = Judge(self._learner.grown, trials)
-        self._store = Store([*self._learner.sections, *self._judge.sections], format2.RETIRED)
+        self._screen = Screen()
+        sections = *self._learner.sections, *self._judge.sections, *self._screen.sections
+        self._store = Store(sections, format2.RETIRED)
 
     @property
     def parameters(self) -> Parameters:
@@ -83,6 +89,7 @@ class Bank:
         if not 0 <= index < self.width(slot):
             raise ValueError(f"a stream of {self.width(slot)} features has no feature {index}")
         self._learner.clear_feature(self._store, slot, index)
+        self._screen.clear_feature(self._store, slot, index)
 
     def remove(self, slot: int) -> None:
         self._store.remove(slot)
@@ -91,8 +98,24 @@ class Bank:
         self, slot: int, rule: AlertRule, role: Role = _NO_ROLE, limits: Limits = _NO_LIMITS
     ) -> None:
         """These are not stored: set them again after `load`."""
-        self._store.set_roles(slot, roles_of(role, limits))
+        roles = roles_of(role, limits) | self._store.roles(slot) & {SCREENED}
+        self._store.set_roles(slot, roles)
         self._judge.set_rule(slot, rule, role, limits)
+
+    def describe(self, slot: int, sensors: tuple[Sensor, ...] = (), duty: Duty = _NO_DUTY) -> None:
+        """Say what the stream's target is, and then each feature. Say it again after `load`."""
+        # The role is never taken away: a replay under older settings must not lose a kept normal.
+        if duty != _NO_DUTY or any(each != _PLAIN for each in sensors):
+            self._store.set_roles(slot, self._store.roles(slot) | {SCREENED})
+        self._screen.describe(self._store, slot, sensors, duty)
+
+    def standard(self, slot: int) -> Standard | None:
+        """None unless the stream has a healthy period."""
+        return self._screen.standard(self._store, slot)
+
+    def is_idle(self, slot: int) -> bool:
+        """Whether its machine has stopped, or is still settling."""
+        return self._screen.is_idle(self._store, slot)
 
     def set_forecasts(self, horizons: Sequence[float], every: float) -> None:
         """Have `step` give these for each stream that keeps an outlook, `every` so many seconds."""
@@ -108,15 +131,20 @@ class Bank:
         """
         self.width(slot)
         seconds = np.array(checked_horizons(horizons))
-        return self._judge.forecast(self._store, slot, seconds, float(utc_offset))
+        points = self._judge.forecast(self._store, slot, seconds, float(utc_offset))
+        if (turns := self._screen.turns(np.array([slot]))) is not None:
+            points += whole_turns(points[:, :1], np.array(np.nan), turns)
+        return points
 
     def accept(self, slot: int) -> None:
         """Take what the stream reads now as its normal, and close its episodes with no event.
 
-        A limit is no matter of normal, so its episode stays.
+        A limit is no matter of normal, so its episode stays. A stream with a healthy period starts
+        another, of the same length.
         """
         self.width(slot)
         self._judge.accept(self._store, slot)
+        self._screen.renew(self._store, slot)
 
     def open_episodes(self, slot: int) -> list[Event]:
         """The episodes that have fired and not ended, as events of row 0."""
@@ -202,12 +230,16 @@ class Bank:
         """
         slots = checked_slots(self._store, slots)
         limits, left = self._judge.sights(self._store, slots)
-        return {
+        gauges = {
             **self._learner.gauges(self._store, slots),
             "normal": self._judge.normals(self._store, slots),
             "limit": limits,
             "seconds_left": left,
         }
+        if (turns := self._screen.turns(slots)) is not None:
+            gauges["target"] += whole_turns(gauges["target"], np.array(np.nan), turns)
+            _turn(gauges, gauges["normal"], gauges["target"], turns)
+        return gauges
 
     def step(
         self,
@@ -220,13 +252,14 @@ class Bank:
         utc_offsets: ArrayLike | None = None,
         muted: ArrayLike | None = None,
         asked_in: ArrayLike | None = None,
+        terms: Records | None = None,
     ) -> Steps:
         """Predict, judge and learn each row, in order.
 
         Row i of `features` starts with the features of stream `slots[i]`; NaN is a missing one. A
         NaN target means predict only. `times` are Unix seconds, or NaN, and `utc_offsets` are the
         seconds that make them local. A row that is `muted` fires no episode, and is not learned
-        as normal.
+        as normal. `terms` have what else the caller knows of each row: see `Terms`.
 
         A row of `issued` that is not NaN marks a late label. It holds the `prediction`, `lower`,
         `upper` and, if known, `last_known` that were reported for the sample, which is reported
@@ -235,10 +268,18 @@ class Bank:
         """
         store = self._store
         asked = None if asked_in is None else checked_rows(asked_in, slots)
-        batch = Batch.admitted(store, slots, features, targets, times, issued, utc_offsets, muted)
+        rows = slots, features, targets, times, issued, utc_offsets, muted, terms
+        batch = self._screen.apply(store, Batch.admitted(store, *rows))
         readings = self._learner.read(store, batch, asked)
         findings, (events, *trials), shares, sights, made = self._judge.step(store, batch, readings)
-        return Steps.of(readings.samples, findings, events, trials, shares, sights, made)
+        read, terms = readings.samples, np.asarray(batch.terms)
+        if (turns := terms["turn"]).any():
+            read["last_known"] += whole_turns(read["last_known"], batch.targets, turns)
+            _turn(read, findings["normal"], batch.targets, turns)
+            if made:
+                values, of_rows = made.points[..., :1], turns[made.rows, None, None]
+                made.points[:] += whole_turns(values, np.array(np.nan), of_rows)
+        return Steps.of(read, findings, terms, events, trials, shares, sights, made)
 
     def step_assets(
         self, slots: ArrayLike, taken: Records, times: ArrayLike, muted: ArrayLike | None = None
@@ -253,4 +294,15 @@ class Bank:
 
     def _with_default_rule(self, slot: int) -> int:
         self._judge.set_rule(slot, _DEFAULT_RULE, _NO_ROLE, _NO_LIMITS)
+        self._screen.forget(slot)
         return slot
+
+
+def _turn(
+    predicted: Records | dict[str, Floats], normals: Floats, targets: Floats, turns: Floats
+) -> None:
+    """Give angles as the nearest to their readings, so that the difference is their error."""
+    by = whole_turns(predicted["prediction"], targets, turns)
+    for name in ("prediction", "lower", "upper"):
+        predicted[name] += by
+    normals += whole_turns(normals, targets, turns)

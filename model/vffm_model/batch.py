@@ -1,14 +1,31 @@
 """Rows of samples, checked and in the one form that the compiled parts take."""
 
-from typing import NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from vffm_model.numerics.records import MAX_TIME, Flags, Floats, Ints
+from vffm_model.numerics.records import MAX_TIME, Flags, Floats, Ints, Records
+from vffm_model.numerics.typed import Array, Record, Single
 from vffm_model.state.store import Store
 
 _Number = TypeVar("_Number", bound=np.generic)
+
+
+class Terms(Record):
+    """On which a row is judged. All are flags but `turn`, and zeros are the usual."""
+
+    # The caller's
+    stopped: Single  # its machine does not run; NaN if that is not known
+    idle: Single  # it is not judged, and teaches normal nothing. The screen may set this too
+    holiday: Single
+    new_level: Single  # a change that was announced with one has just ended
+    # The screen's
+    invalid: Single  # its target was outside the valid range, and is NaN now
+    faulty: Single  # so have the stream's latest been
+    afresh: Single  # a healthy period starts with it
+    kept: Single  # that is over
+    turn: float  # a whole one, if the target is an angle
 
 
 class Batch(NamedTuple):
@@ -24,6 +41,7 @@ class Batch(NamedTuple):
     """Four columns, and no rows at all if no label is late."""
     utc_offsets: Floats
     muted: Flags
+    terms: Array[Terms]
 
     @classmethod
     def admitted(
@@ -36,6 +54,7 @@ class Batch(NamedTuple):
         issued: ArrayLike | None = None,
         utc_offsets: ArrayLike | None = None,
         muted: ArrayLike | None = None,
+        terms: Records | None = None,
     ) -> Self:
         """Check the rows against their streams, and make room in `store` for what they teach."""
         slots = checked_slots(store, slots)
@@ -45,8 +64,9 @@ class Batch(NamedTuple):
             raise ValueError(f"features, targets and times must each have {rows} rows")
         utc_offsets = np.zeros(rows) if utc_offsets is None else _plain(utc_offsets, np.float64)
         muted = np.zeros(rows, np.bool_) if muted is None else _plain(muted, np.bool_)
-        if {utc_offsets.shape, muted.shape} != {(rows,)}:
-            raise ValueError(f"utc_offsets and muted must each have {rows} rows")
+        own: Any = np.zeros(rows, Terms.dtype) if terms is None else np.array(terms, Terms.dtype)
+        if {utc_offsets.shape, muted.shape, own.shape} != {(rows,)}:
+            raise ValueError(f"utc_offsets, muted and terms must each have {rows} rows")
         if not (np.abs(utc_offsets) <= 86_400).all():
             raise ValueError("utc_offsets must be seconds, of a day at most")
         issued = _four_columns(issued, rows)
@@ -55,7 +75,7 @@ class Batch(NamedTuple):
             raise ValueError(f"a stream has {widest} features, and the rows {features.shape[1]}")
         store.make_room(slots, np.isfinite(targets), np.abs(times) < MAX_TIME)
         order = np.argsort(slots, kind="stable")
-        return cls(order, slots, features, targets, times, issued, utc_offsets, muted)
+        return cls(order, slots, features, targets, times, issued, utc_offsets, muted, own)
 
 
 def checked_slots(store: Store, slots: ArrayLike) -> Ints:

@@ -14,14 +14,16 @@ from numpy.typing import ArrayLike
 from vffm_model import arguments, envelope
 from vffm_model.arguments import Name, Span, Time
 from vffm_model.bank import Bank
+from vffm_model.batch import Terms
+from vffm_model.constants import YEAR
 from vffm_model.envelope import SnapshotError
-from vffm_model.numerics.records import Floats
+from vffm_model.numerics.records import Floats, Records
 from vffm_model.parameters import MAX_FEATURES, Parameters, Profile
-from vffm_model.rule import AlertRule, Role
+from vffm_model.rule import AlertRule, Duty, Role, Sensor
 from vffm_model.steps import Forecast, Steps
 
-LIBRARY_VERSION = 2
-"""Of `to_bytes`. Version 1 differs only in the format of the model within."""
+LIBRARY_VERSION = 3
+"""Of `to_bytes`. Earlier versions have no `known`, and an older format of the model within."""
 
 
 class Step(NamedTuple):
@@ -37,11 +39,18 @@ class Step(NamedTuple):
     sigma: float
 
 
+class _Known(msgspec.Struct):
+    target: Sensor = Sensor()
+    features: dict[Name, Sensor] = {}
+    duty: Duty = Duty()
+
+
 class _Saved(msgspec.Struct, forbid_unknown_fields=True):
     parameters: Parameters
     names: tuple[Name, ...]
     last_target: float
     state: bytes
+    known: _Known = msgspec.field(default_factory=_Known)
 
 
 class VFFMOSELM:
@@ -56,6 +65,7 @@ class VFFMOSELM:
         self._adopt(self._bank.add(0))
         self._names: tuple[Name, ...] = ()
         self._last_target = 0.0
+        self._known = _Known()
 
     @property
     def parameters(self) -> Parameters:
@@ -87,6 +97,29 @@ class VFFMOSELM:
         """Whether the model has learned its initial samples."""
         return bool(self._bank.gauges([self._slot])["progress"][0] == 1)
 
+    def describe(
+        self,
+        target: Sensor | None = None,
+        features: Mapping[Name, Sensor] | None = None,
+        *,
+        settle: Span = 0,
+        healthy: tuple[Time, Time] | None = None,
+    ) -> Self:
+        """Say what the signals are, in place of what was said before.
+
+        `settle` is the time after a start in which `run` judges nothing. Normal is learned afresh
+        in the `healthy` period, and then kept.
+        """
+        period = (arguments.seconds(healthy[0]), arguments.seconds(healthy[1])) if healthy else None
+        if period and not period[0] < period[1]:
+            raise ValueError("the healthy period must have a start, and a later end")
+        if not 0 <= (seconds := arguments.span(settle)) <= YEAR:
+            raise ValueError("settle must be from zero to a year")
+        duty = Duty(bool(seconds), seconds, period)
+        self._known = _Known(target or Sensor(), dict(features or {}), duty)
+        self._describe(self._slot, self._names)
+        return self
+
     def predict_one(self, x: Mapping[Any, Any], t: Time = None) -> float:
         """The estimate, changing nothing. While warming it is the last target, or 0 before any."""
         names, row = self._arrange(x)
@@ -95,6 +128,7 @@ class VFFMOSELM:
         copy = self._bank.load(self._bank.dump(self._slot))
         if names != self._names:
             self._bank.widen(copy, len(names))
+            self._describe(copy, names)
         prediction = float(self._bank.step([copy], [row], [nan], [time]).prediction[0])
         self._bank.remove(copy)
         return self._last_target if isnan(prediction) else prediction
@@ -114,11 +148,14 @@ class VFFMOSELM:
         features: Mapping[Any, ArrayLike] | ArrayLike | None,
         targets: ArrayLike,
         times: ArrayLike | None = None,
+        *,
+        running: ArrayLike | None = None,
     ) -> Steps:
         """`step` for each row in turn, in one compiled call.
 
         `features` maps names to columns, as a dict or a pandas frame does. Or it is a matrix with
-        a row for each sample, whose columns are named 0, 1, 2 and so on.
+        a row for each sample, whose columns are named 0, 1, 2 and so on. A row that is not
+        `running` is predicted, but is not judged and teaches normal nothing.
         """
         targets = arguments.column(targets, "the targets")
         rows = len(targets)
@@ -128,7 +165,13 @@ class VFFMOSELM:
         matrix = np.full((rows, len(names)), nan)
         for name, values in columns.items():
             matrix[:, names.index(name)] = values
-        return self._advance(names, matrix, targets, seconds)
+        terms = np.zeros(rows, Terms.dtype)
+        if running is not None:
+            if len(runs := arguments.column(running, "running")) != rows:
+                raise ValueError(f"running must have {rows} rows, as the targets do")
+            terms["stopped"] = np.where(np.isnan(runs), nan, runs == 0)
+            terms["idle"] = runs == 0
+        return self._advance(names, matrix, targets, seconds, terms)
 
     def forecast(self, horizons: Iterable[Span]) -> list[Forecast]:
         """For each time after the latest target, as a timedelta or in seconds; without times, in
@@ -138,7 +181,8 @@ class VFFMOSELM:
 
     def to_bytes(self) -> bytes:
         """The whole model with its parameters, a format version and a checksum."""
-        saved = _Saved(self.parameters, self._names, self._last_target, self._bank.dump(self._slot))
+        state = self._bank.dump(self._slot)
+        saved = _Saved(self.parameters, self._names, self._last_target, state, self._known)
         return envelope.seal(
             msgspec.msgpack.encode(saved, enc_hook=np.generic.item), LIBRARY_VERSION
         )
@@ -157,6 +201,8 @@ class VFFMOSELM:
         if not model._bank.width(model._slot) == len(saved.names) == len(set(saved.names)):
             raise SnapshotError("the saved feature names do not fit the saved model")
         model._names, model._last_target = saved.names, saved.last_target
+        model._known = saved.known
+        model._describe(model._slot, saved.names)
         return model
 
     def __repr__(self) -> str:
@@ -171,6 +217,11 @@ class VFFMOSELM:
         self._slot = slot
         self._bank.set_rule(slot, AlertRule(), Role(forecast=True))
 
+    def _describe(self, slot: int, names: tuple[Name, ...]) -> None:
+        known = self._known
+        features = (known.features.get(name, Sensor()) for name in names)
+        self._bank.describe(slot, (known.target, *features), known.duty)
+
     def _arrange(self, x: Mapping[Any, Any]) -> tuple[tuple[Name, ...], list[float]]:
         values = arguments.named_numbers(x)
         names = self._names_with(values)
@@ -183,12 +234,19 @@ class VFFMOSELM:
         return (*self._names, *sorted(new, key=lambda name: (isinstance(name, str), name)))
 
     def _advance(
-        self, names: tuple[Name, ...], features: ArrayLike, targets: Floats, times: ArrayLike
+        self,
+        names: tuple[Name, ...],
+        features: ArrayLike,
+        targets: Floats,
+        times: ArrayLike,
+        terms: Records | None = None,
     ) -> Steps:
         if names != self._names:
             self._bank.widen(self._slot, len(names))
+            self._describe(self._slot, names)
             self._names = names
-        steps = self._bank.step(np.full(len(targets), self._slot), features, targets, times)
-        if len(labels := targets[~np.isnan(targets)]):
+        slots = np.full(len(targets), self._slot)
+        steps = self._bank.step(slots, features, targets, times, terms=terms)
+        if len(labels := targets[~np.isnan(targets) & (steps.terms["invalid"] == 0)]):
             self._last_target = float(labels[-1])
         return steps

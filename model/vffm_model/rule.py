@@ -1,4 +1,4 @@
-"""What is asked of a stream: the rule that makes alerts of its findings, and its limits."""
+"""What is asked of a stream: its alert rule and its limits. And what is known of it."""
 
 import math
 from collections.abc import Sequence
@@ -10,6 +10,8 @@ from vffm_model.parameters import check_choice, check_number
 
 Direction = Literal["both", "above", "below"]
 MOST_HORIZONS = 100
+FEWEST_HEALTHY = 100
+"""Samples in a healthy period. Of fewer, no normal is kept."""
 
 
 class Role(NamedTuple):
@@ -23,6 +25,8 @@ class Role(NamedTuple):
     """It adds to the verdict only while it has told of an episode."""
     forecast: bool = False
     """It keeps an outlook, as one with limits does anyway."""
+    explained: bool = False
+    """Its asset has inputs that are not judged, so what those explain is no fault."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +73,37 @@ class Limits:
 
     def __bool__(self) -> bool:
         return math.isfinite(self.above) or math.isfinite(self.below)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sensor:
+    """What a target or a feature is."""
+
+    turn: float = 0.0
+    """A whole turn if it is an angle, such as 360."""
+    low: float = -math.inf
+    high: float = math.inf
+    """A reading outside these is the sensor's fault, and counts as missing."""
+
+    def __post_init__(self) -> None:
+        check_number(self, "turn", 0, 1e12)
+        if not self.low <= self.high:
+            raise ValueError(f"the valid range must run upwards, not {self.low} to {self.high}")
+
+    @property
+    def range(self) -> tuple[float, float]:
+        return self.low, self.high
+
+
+class Duty(NamedTuple):
+    """When a stream shows what is normal for it."""
+
+    stops: bool = False
+    """Rows say when its machine has stopped."""
+    settle: float = 0.0
+    """Seconds from a start until it is judged again."""
+    healthy: tuple[float, float] | None = None
+    """In Unix seconds. Normal is learned afresh in this period, and then kept."""
 
 
 def checked_horizons(seconds: Sequence[float]) -> tuple[float, ...]:

@@ -60,6 +60,8 @@ class Event(NamedTuple):
     """The episode has doubled in size since its last event, or a limit's time has moved much."""
     seconds_left: float = math.inf
     """Until the limit of a `limit` episode, which lies in its `direction`; 0 if it is reached."""
+    deviation: float = 0.0
+    """As `distance`, but signed and in the target's units. Of a limit: how far it went past."""
 
 
 class Forecast(NamedTuple):
@@ -111,6 +113,8 @@ class Steps:
     """The sample's time as it is believed, or NaN."""
     seconds: Floats
     """Since its stream's last, without any long pause; 1 if it has no time."""
+    terms: Records
+    """On which each row was judged: see `batch.Terms`."""
     shares: Records | None
     """What each row adds to its asset's verdict; None if no row is a member's."""
     sights: Records | None = None
@@ -123,6 +127,7 @@ class Steps:
         cls,
         readings: Records,
         findings: Records,
+        terms: Records,
         events: list[Event],
         trials: list[list[Event]],
         shares: Records | None,
@@ -130,6 +135,7 @@ class Steps:
         forecasts: Forecasts | None,
     ) -> Self:
         columns = {name: readings[name].copy() for name in _READ}
+        columns["patience"][terms["idle"] > 0] = np.inf  # a machine that is off may send nothing
         ready = ~np.isnan(columns["prediction"])
         return cls(
             ready=ready,
@@ -140,6 +146,7 @@ class Steps:
             trials=trials,
             time=np.where(readings["time"] == NO_TIME, np.nan, readings["time"]),
             seconds=findings["seconds"].copy(),
+            terms=terms,
             shares=shares,
             sights=sights,
             forecasts=forecasts,

@@ -5,7 +5,7 @@ from math import inf
 import pytest
 from pydantic import ValidationError
 from vffm_worker.formats.samples import Sample
-from vffm_worker.settings.alerts import seconds
+from vffm_worker.settings.durations import seconds
 
 from tests.pipeline.machines import HOUR, machines, policy
 from tests.pipeline.stored_partition import StoredPartition

@@ -24,7 +24,8 @@ def share(
     shares: Array[Share],
 ) -> None:  # fmt: skip
     for row in batch.order:
-        slot, finding = batch.slots[row], alone[row] if twinned[row] else given[row]
+        slot = batch.slots[row]
+        finding = alone[row] if twinned[row] and not rules[slot].explained else given[row]
         if readings[row].scored:
             member.weigh(
                 section(memory, slot, 0, _MEMBER)[0], readings[row].target, given[row], finding,
@@ -38,6 +39,8 @@ def find(
     batch: Batch, rounds: Array[Round], accept_after: Array[float], findings: Array[Finding],
 ) -> None:  # fmt: skip
     for row in batch.order:
+        if rounds[row].idle:
+            continue
         slot = batch.slots[row]
         own, guard = section(memory, slot, 0, _VERDICT)[0], section(memory, slot, 1, _EPISODE)
         verdict.step(

@@ -40,6 +40,7 @@ class Summary(Record):
     muted_for: Single
     spoken_for: Single  # the stream does not page by itself
     ended: Single  # a stale marker
+    idle: Single  # its machine does not run, so it has no share
 
 
 class Seat(Record):
@@ -79,6 +80,7 @@ class Group(Record):
     haste: Whole  # ...and the sum of the inverses of their patience
     seconds: float
     muted_for: float  # the least of its members'
+    running: float  # reports that were not idle
     settled: float
 
 
@@ -218,6 +220,9 @@ def _note(group: Group, seat: Seat, summary: Summary) -> None:
     held, share = seat.share, summary.share
     if share.known or held.known:  # one that is warming up changes no round
         _count(group, seat, summary)
+    if summary.idle:  # it keeps its strain, so that an open episode waits
+        seat.round, seat.taken, seat.expected = group.round, summary.order, False
+        return
     was_strained = held.strain > 0 or seat.lost > 0
     seat.lost = was_strained and summary.ended
     if was_strained and not summary.ended and (share.settled or not share.known):
@@ -242,7 +247,7 @@ def _count(group: Group, seat: Seat, summary: Summary) -> None:
     first = not group.reports
     group.muted_for = summary.muted_for if first else min(group.muted_for, summary.muted_for)
     group.reports, group.repeats = group.reports + 1, max(group.repeats, seat.reports)
-    group.seconds += summary.seconds
+    group.seconds, group.running = group.seconds + summary.seconds, group.running + 1 - summary.idle
     if summary.patience:  # in whole numbers, whose sum does not depend on their order
         group.regular += 1
         group.haste += int(_MICROSECONDS**2 / max(summary.patience, 1.0))
@@ -295,6 +300,7 @@ def _end_round(group: Group, seats: Array[Seat], last: Summary, out: Ended) -> b
 def _hand_on(group: Group, last: Summary, out: Ended) -> None:
     found = out.round
     found.settled, found.seconds = group.settled, group.seconds / max(found.members, 1.0)
+    found.idle = not group.running
     # The harmonic mean, so that one slow member does not hide the silence of all.
     patience = _MICROSECONDS**2 * float(group.regular) / max(group.haste, 1)
     out.patience = patience + group.muted_for if group.regular else 0.0
@@ -308,7 +314,7 @@ def _hand_on(group: Group, last: Summary, out: Ended) -> None:
 def _next_round(group: Group, present: int) -> None:
     group.round, group.present = group.round + 1, present
     group.reports = group.repeats = group.regular = group.haste = 0
-    group.seconds = group.settled = 0.0
+    group.seconds = group.settled = group.running = 0.0
 
 
 @compiled

@@ -26,6 +26,7 @@ class Round(Record):
     lost: float  # one that was under strain has a stale marker, and may yet come back
     paged: float  # those that are away page by themselves, and one has
     seconds: float  # that the round took; 1 without timestamps
+    idle: float  # no member that reported was judged, so the verdict waits
 
 
 class Verdict(Record):

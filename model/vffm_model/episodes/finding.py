@@ -44,6 +44,7 @@ class Rule(Record):
     min_duration: float
     reticent: float  # it tells only of what is critical and has lasted
     guarded: float  # it adds to its asset's verdict only while it has told of an episode
+    explained: float
     above: float
     below: float
     within: float
@@ -61,5 +62,6 @@ class Notice(Record):
     samples: float
     side: float
     distance: float
+    deviation: float
     offset: float
     growing: float

@@ -180,6 +180,8 @@ def _observe(
     episode.seconds += finding.seconds
     episode.fault.steady_for += finding.seconds
     episode.distance = clip(abs(finding.gap) / finding.spread, episode.distance, FARTHEST)
+    if abs(finding.gap) > abs(episode.deviation):
+        episode.deviation = finding.gap
     episode.back = max(episode.back + odds, 0.0)
     episode.away += odds < 0
     episode.calm = 0.0 if odds < 0 else episode.calm + 1
@@ -222,4 +224,4 @@ def _tell(episode: Episode, move: int, notice: Notice) -> None:
     notice.state, notice.severity, notice.side = episode.told, episode.severity, episode.side
     notice.started_at, notice.samples = episode.started_at, episode.samples
     notice.distance, notice.offset = episode.distance, episode.fault.lately
-    notice.growing = fault.is_growing(episode.fault)
+    notice.growing, notice.deviation = fault.is_growing(episode.fault), episode.deviation

@@ -39,6 +39,7 @@ class Episode(Record):
     back: float  # the log odds that it is over
     side: float
     distance: float  # the farthest that it has been from normal, in spreads
+    deviation: float  # the same in the target's units, signed; of a limit, how far past it
     rarity: float  # the highest so far...
     record: float  # ...and the same of a broken record
     inherited: float  # from a release that had no normal for it to recover to

@@ -59,7 +59,6 @@ class Judge:
         self._parts, self._twin = sections.stream(grown), sections.twin(grown)
         of_roles = *self._twin, sections.OF_MEMBER, *sections.OF_ASSET, *sections.OF_OUTLOOK
         self.sections = (*self._parts, *self._multiples, *of_roles)
-        self._is_member, self._looks = np.zeros((2, 1), bool)
         self.horizons, self.every = np.zeros(0), math.inf
         self._constants = constants.packed(**changes)
         self._scratch = np.zeros((3, sections.columns(MAX_FEATURES) + 1))
@@ -71,23 +70,21 @@ class Judge:
         if slot >= len(self._rules):
             self._rules = np.resize(self._rules, 2 * slot)
             self._accept_after = np.resize(self._accept_after, 2 * slot)
-            self._is_member = np.resize(self._is_member, 2 * slot)
-            self._looks = np.resize(self._looks, 2 * slot)
         self._rules[slot], self._accept_after[slot] = _packed(rule, role, limits), rule.accept_after
-        self._is_member[slot] = role.kind == sections.MEMBER
-        self._looks[slot] = sections.AHEAD in sections.roles_of(role, limits)
 
     def step(self, store: Store, batch: Batch, readings: Readings) -> Judged:
         samples, seen = readings.samples, readings.features
-        members, looks = self._is_member[batch.slots], self._looks[batch.slots]
+        judged = np.asarray(batch.terms)["idle"] == 0
+        members = store.have(sections.OF_MEMBER, batch.slots)
+        looks = store.have(sections.OF_OUTLOOK[0], batch.slots)
         ahead = outlooks.room(
             store, self._rules, self.horizons, self.every, len(looks) if looks.any() else 0
         )
-        twinned = (members | looks) & (store.widths[batch.slots] > 0)
+        twinned = store.have(self._twin[0], batch.slots)
         alone = given = self._find(
             store, self._parts, batch, samples, seen, ahead, looks & ~twinned
         )
-        found = self._follow(store, batch, samples["scored"] > 0, given)
+        found = self._follow(store, batch, (samples["scored"] > 0) & judged, given)
         if twinned.any():
             # Without its features, a stream's best guess is its last reading.
             plain, last = samples.copy(), samples["last_known"]
@@ -97,8 +94,8 @@ class Judge:
         if members.any():
             shares = np.zeros(len(members), Share.dtype)
             _asset_entry().share(
-                store.memory((sections.OF_MEMBER,)), self._constants, _only(batch, members),
-                self._rules, samples, given, alone, twinned, shares,
+                store.memory((sections.OF_MEMBER,)), self._constants,
+                _only(batch, members & judged), self._rules, samples, given, alone, twinned, shares,
             )  # fmt: skip
         events = [[_explained(event, readings) for event in each] for each in found]
         if of_limits := [_event(*each) for each in outlooks.notices(ahead)]:
@@ -122,7 +119,7 @@ class Judge:
         """Each stream's first limit, or NaN; and the seconds left to it. One that has changed is
         not in sight until the next sample."""
         limits, left = np.full((2, len(slots)), np.nan)
-        if self._looks[slots].any():
+        if store.have(sections.OF_OUTLOOK[1], slots).any():
             _entry().read_watches(store.memory(sections.OF_OUTLOOK), slots, limits, left)
         holds = (limits == self._rules["above"][slots]) | (limits == self._rules["below"][slots])
         holds &= left < constants.NEVER
@@ -135,7 +132,7 @@ class Judge:
             store.memory(sections.OF_ASSET), self._constants, self._guard, self._notices(1), batch,
             rounds, self._accept_after, findings,
         )  # fmt: skip
-        return self._follow(store, batch, np.ones(len(rounds), bool), findings)
+        return self._follow(store, batch, rounds["idle"] == 0, findings)
 
     def accept(self, store: Store, slot: int) -> None:
         own = store.view(slot, self._own)
@@ -171,7 +168,7 @@ class Judge:
         return {name: float(latest[name].sum() * lower.get(name, high)) for name in _NAMES}
 
     def open_episodes(self, store: Store, slot: int) -> list[Event]:
-        fields = "severity", "started_at", "samples", "side", "distance"
+        fields = "severity", "started_at", "samples", "side", "distance", "deviation"
         return [
             _event(0, each["told"], 0, 0, *(each[name] for name in fields))
             for each in (*store.view(slot, self._own), *store.view(slot, sections.OF_OUTLOOK[2]))
@@ -244,7 +241,8 @@ def _packed(rule: AlertRule, role: Role, limits: Limits) -> tuple[float, ...]:
 
 def _event(
     row: float, state: float, was: float, move: float, severity: float, started_at: float,
-    samples: float, side: float, distance: float, offset: float = 0.0, growing: float = 0.0,
+    samples: float, side: float, distance: float, deviation: float, offset: float = 0.0,
+    growing: float = 0.0,
 ) -> Event:  # fmt: skip
     resolution = _RESOLUTIONS.get(int(move))
     return Event(
@@ -258,6 +256,7 @@ def _event(
         samples=int(samples),
         direction="above" if side > 0 else "below",
         distance=float(distance),
+        deviation=float(deviation),
         offset=0.0 if state == states.LIMIT else offset,
         growing=bool(growing) and state == states.DRIFT,
         worse=move == states.WORSENS,

@@ -7,7 +7,7 @@ from vffm_model.constants import DAY_SLOTS, WEEK_SLOTS, Constants
 from vffm_model.episodes import machine
 from vffm_model.episodes.finding import Finding, Notice, Rule
 from vffm_model.episodes.states import TRACKS, Episode
-from vffm_model.judge import ahead, sample
+from vffm_model.judge import ahead, new_level, sample
 from vffm_model.judge.ahead import Ahead
 from vffm_model.judge.sections import (
     COLUMN,
@@ -21,7 +21,7 @@ from vffm_model.judge.sections import (
     Stream,
 )
 from vffm_model.learner.reading import Reading, Seen
-from vffm_model.normal import expecting, fit, readings
+from vffm_model.normal import expecting, fit, learning, readings
 from vffm_model.normal.fit import Fit
 from vffm_model.normal.state import Normal
 from vffm_model.numerics.compiler import clear, entry_point, inlined
@@ -68,28 +68,32 @@ def find(
     """`looks` marks the rows that also go through their outlooks."""
     c = constants[0]
     for row in batch.order:
-        slot, reading = batch.slots[row], read[row]
-        head = section(memory, slot, 0, HEAD)[0]
+        slot, reading, terms = batch.slots[row], read[row], batch.terms[row]
+        head, finding, muted = section(memory, slot, 0, HEAD)[0], findings[row], batch.muted[row]
+        finding.normal, finding.adapted = math.nan, terms.afresh
         # Counted as the store counts them, so that seasons start at the same row in any batch.
         head.timed += math.isfinite(batch.targets[row]) and abs(batch.times[row]) < MAX_TIME
-        if head.outdated:
+        if head.outdated or terms.afresh:
             _start_afresh(memory, slot, bool(head.alone))
+        if terms.new_level and learning.is_known(head, c):
+            new_level.expect(head.survey, c)
+        if terms.idle:
+            continue
         if looks[row] and not head.readings.count:
             clear(section(outlooks.memory, slot, 0, OUTLOOK))
-        finding, muted = findings[row], batch.muted[row]
-        finding.normal = math.nan
         if head.readings.count or reading.learned:  # or its other sections may have no room
             stream = _stream_at(memory, slot, scratch)
             sample.step(
-                stream, reading, seen[row], muted, accept_after[slot], rules[0], notices, finding, c
-            )
+                stream, reading, seen[row], muted, terms, accept_after[slot], rules[0], notices,
+                finding, c,
+            )  # fmt: skip
             normal, guard = stream.normal, stream.guard[0]
             if looks[row] and reading.learned:
                 ahead.follow(outlooks, slot, row, normal, guard, reading, finding, muted, c)
             has_features = head.alone or len(normal.fit.ranges)
             turned = has_features and reading.scored and sample.has_turned(head, reading, c)
             garbage = reading.restarted and head.learned < c.bad_start
-            if (turned or garbage) and not guard.state:
+            if (turned or garbage) and not (guard.state or terms.kept):
                 _start_afresh(memory, slot, bool(turned and not head.alone))
         if looks[row] and math.isfinite(batch.targets[row]):
             ahead.watch_limits(outlooks, slot, row, batch.targets[row], reading, finding, muted, c)

@@ -2,35 +2,44 @@
 
 import math
 
+from vffm_model.batch import Terms
 from vffm_model.constants import DAY, FARTHEST, Constants
 from vffm_model.episodes import fault, machine
 from vffm_model.episodes.finding import Finding, Notice, Rule
 from vffm_model.episodes.states import CHANGE, CRITICAL, DRIFT, OUTLIER, Episode
 from vffm_model.evidence import dwell, jump, shift
+from vffm_model.judge import new_level
 from vffm_model.judge.sections import Stream
 from vffm_model.learner.reading import Reading, Seen
-from vffm_model.normal import expecting, fit, learning, level, readings, rebasing
+from vffm_model.normal import expecting, fit, holiday, learning, level, readings, rebasing
 from vffm_model.normal.expecting import Expected
 from vffm_model.normal.rebasing import Change
-from vffm_model.normal.state import Head
-from vffm_model.numerics.compiler import average, clip, compiled, inlined
+from vffm_model.normal.state import Head, Normal
+from vffm_model.numerics.compiler import average, called, clip, compiled, inlined, turned
 from vffm_model.numerics.records import HUGE, NO_TIME, TINY
 from vffm_model.numerics.typed import Array
 
 
 @inlined
 def step(
-    stream: Stream, reading: Reading, seen: Array[Seen], muted: bool, accept_after: float,
-    rule: Rule, notices: Array[Notice], finding: Finding, c: Constants,
+    stream: Stream, reading: Reading, seen: Array[Seen], muted: bool, terms: Terms,
+    accept_after: float, rule: Rule, notices: Array[Notice], finding: Finding, c: Constants,
 ) -> None:  # fmt: skip
     """Fill `finding`. `rule` and `notices` are the guard's. A row with no target only asks."""
     normal, head, guard = stream.normal, stream.normal.head, stream.guard
     time, faulty, head.interval = reading.time, guard[0].seconds, reading.interval
     timed = time != NO_TIME and reading.interval > 0
     ahead, beyond = max(time - head.time, 0.0) if timed and head.time else reading.interval, 0.0
+    surveys = head.survey.left > 0 and not muted
+    # From here on, that only means that the sample teaches nothing.
+    muted = muted or surveys or terms.holiday > 0 or terms.kept > 0
+    if terms.kept:  # or wear that began in the healthy period would be expected to go on
+        head.level.trend = head.level.found = 0.0
     if reading.learned:
+        if terms.turn and head.readings.count:
+            _turn(normal, reading, seen, terms.turn)
         beyond, ahead = _advance(head, reading, ahead if timed else 1.0, muted, finding, c), 0.0
-        dropped = fit.follow_features(
+        dropped = not terms.kept and fit.follow_features(
             normal.fit, seen, learning.noise(head, c), guard[0].state > 0, c
         )
         if dropped and not guard[0].state:  # the spread is wider now
@@ -38,7 +47,10 @@ def step(
     estimate = fit.estimate(normal.fit, seen)
     if reading.learned and expecting.has_seasons(normal, time):
         learning.follow_cycle(normal, time, head.readings.last - estimate.value, faulty, c)
-    expected = expecting.expect(normal, time, reading.local_time, ahead, estimate, c)
+    local_time = reading.local_time
+    if terms.holiday and expecting.has_seasons(normal, time):
+        local_time = holiday.quietest(normal, local_time, c)
+    expected = expecting.expect(normal, time, local_time, ahead, estimate, c)
     head.latest = expected.value
     finding.normal = expected.value if readings.is_known(head.readings, c) else math.nan
     if not reading.learned:
@@ -46,6 +58,8 @@ def step(
 
     finding.time, finding.timed, finding.history = time, timed, head.history
     weight = _weigh(stream, reading, expected, beyond, muted, finding, c)
+    if surveys:
+        new_level.follow(stream, expected, finding, c)
     if guard[0].state and not muted and _settles(head, guard, finding, accept_after, c):
         finding.adapted = True
         adapt(stream, guard, c)
@@ -61,13 +75,22 @@ def step(
     elif was_open:
         shift.restart(stream.evidence.shifts)
     if not (muted or finding.adapted):
-        learning.learn(
-            normal, time, reading.local_time, expected, finding.seconds, weight, faulty, c
-        )
+        learning.learn(normal, time, local_time, expected, finding.seconds, weight, faulty, c)
         if weight:
             dwell.learn(stream.evidence.dwells, head.readings, c)
         if weight and head.gain_doubt:
             rebasing.learn_gain(normal, expected, weight * finding.gap, c)
+
+
+@called
+def _turn(normal: Normal, reading: Reading, seen: Array[Seen], turn: float) -> None:
+    """An angle is judged as the nearest to its normal."""
+    own = normal.head.level
+    near = own.base + own.wander + (1 + normal.head.gain) * fit.estimate(normal.fit, seen).value
+    by = turned(reading.target, near, turn) - reading.target
+    reading.target, reading.clean = reading.target + by, reading.clean + by
+    reading.prediction, reading.last_known = reading.prediction + by, reading.last_known + by
+    reading.lower, reading.upper = reading.lower + by, reading.upper + by
 
 
 @compiled

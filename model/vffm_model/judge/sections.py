@@ -108,7 +108,8 @@ def roles_of(role: Role, limits: Limits) -> Roles:
     if role.kind == ASSET:
         return frozenset({ASSET})
     member, ahead = role.kind == MEMBER, role.forecast or bool(limits)
-    needs = {MEMBER: member, AHEAD: ahead, TWIN: member or ahead, LIMITED: bool(limits)}
+    twin = ahead or (member and not role.explained)
+    needs = {MEMBER: member, AHEAD: ahead, TWIN: twin, LIMITED: bool(limits)}
     return frozenset(name for name, has in needs.items() if has)
 
 

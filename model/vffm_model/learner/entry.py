@@ -26,7 +26,7 @@ def step_batch(
         slot, reading = batch.slots[row], readings[row]
         _note_issued(reading, batch.issued, asked_in, readings, row)
         sample.target, sample.stamp = batch.targets[row], batch.times[row]
-        sample.utc_offset = batch.utc_offsets[row]
+        sample.utc_offset, sample.turn = batch.utc_offsets[row], batch.terms[row].turn
         following = order[min(turn + 1, len(order) - 1)]
         sample.upcoming = 0
         upcoming = batch.slots[following]

@@ -51,9 +51,10 @@ class Gauges(Record):
 class Sample(Record):
     """What the learner's stages tell each other about the sample in hand."""
 
-    target: float  # as given, with the next two
+    target: float  # as given, with the next three
     stamp: float
     utc_offset: float
+    turn: float
     time: float  # the time believed
     season_time: float  # the same, where the seasons are
     on_time: float  # its timestamp is not doubted

@@ -29,7 +29,7 @@ from vffm_model.learner.reading import Cause, Reading, Seen
 from vffm_model.learner.sections import SEASONS_AFTER, Head, Search
 from vffm_model.learner.stream import Stream, Work
 from vffm_model.numerics import features
-from vffm_model.numerics.compiler import average, clip, compiled, inlined
+from vffm_model.numerics.compiler import average, called, clip, compiled, inlined, turned
 from vffm_model.numerics.records import HUGE, MAX_TIME, NO_TIME, TINY
 from vffm_model.numerics.typed import Array
 
@@ -60,6 +60,8 @@ def step_sample(
         if ready and not reading.late:
             _publish(head, settings, sample, reading)
         if labelled:
+            if sample.turn:
+                _turn(sample, reading, sample.estimate)
             _note_target(head, sample, ready)
             if settings.adaptive_gate:
                 rivals.observe(head, stream.rivals, sample)
@@ -78,6 +80,8 @@ def step_sample(
                 prediction.estimate(stream, settings, work, sample, x, seen, searches)
                 head.gate.bridge = sample.clean - sample.estimate
     elif labelled:
+        if sample.turn and head.samples:
+            _turn(sample, reading, head.history.raw)
         _note_target(head, sample, ready)
         _start(stream, sample, x)
 
@@ -132,7 +136,8 @@ def _believe_features(stream: Stream, x: Array[float], seen: Array[Seen]) -> Non
 def _publish(head: Head, settings: Settings, sample: Sample, reading: Reading) -> None:
     band, least, most = sample.band, -math.inf, math.inf
     if settings.adaptive_gate:
-        least, most = bounds.natural(head.bounds.least, head.bounds.most)
+        if not sample.turn:
+            least, most = bounds.natural(head.bounds.least, head.bounds.most)
         if not math.isfinite(sample.target) and late.is_usual(head.late):
             band = late.band(head.late, sample)
     latest = head.latest
@@ -140,6 +145,17 @@ def _publish(head: Head, settings: Settings, sample: Sample, reading: Reading) -
     reading.prediction = latest.prediction = clip(sample.shown, least, most)
     reading.lower = latest.lower = max(latest.prediction - band, least)
     reading.upper = latest.upper = min(latest.prediction + band, most)
+
+
+@called
+def _turn(sample: Sample, reading: Reading, expected: float) -> None:
+    """An angle is learned as the nearest to what was expected, so 1 may follow 359 as 361."""
+    sample.target = turned(clip(sample.target, -HUGE, HUGE), expected, sample.turn)
+    reading.last_known = turned(reading.last_known, sample.target, sample.turn)
+    if reading.late and math.isfinite(reading.prediction):
+        by = turned(reading.prediction, sample.target, sample.turn) - reading.prediction
+        reading.prediction += by
+        reading.lower, reading.upper = reading.lower + by, reading.upper + by
 
 
 @compiled

@@ -23,6 +23,16 @@ class Former(Record):
     likelihood: float  # the log odds that the stream has returned
 
 
+class Survey(Record):
+    """Of the level after an announced change."""
+
+    left: float  # samples
+    count: float
+    gap: float  # from the old normal: the mean, and the last two
+    last: float
+    earlier: float
+
+
 class Head(Record):
     timed: float  # samples with a target and a time
     time: float  # of the latest
@@ -44,6 +54,7 @@ class Head(Record):
     readings: Readings
     level: Level
     former: Former
+    survey: Survey
     cycle: Cycle
     day: Season
     week: Season

@@ -142,6 +142,13 @@ def average(mean: float, value: float, rate: float) -> float:
 
 
 @compiled
+def turned(angle: float, near: float, turn: float) -> float:
+    """The same angle, within half a turn of `near`."""
+    whole: float = np.floor((near - angle) / turn + 0.5)
+    return angle + turn * whole
+
+
+@compiled
 def to_half(value: float) -> int:
     """The code of a positive number, to within 0.4%. Codes are in order, and that of 0 is 0."""
     return int((np.float32(value).view(np.uint32) + 0x8000) >> 16)

@@ -105,6 +105,9 @@ def step(
     else:
         return False
     episode.samples, episode.seconds = episode.samples + 1, episode.seconds + seconds
+    if reached:
+        past = target - rule.above if side > 0 else rule.below - target
+        episode.deviation = clip(past, max(episode.deviation, TINY), HUGE)
     # A young stream may be in its first morning.
     short = left <= max(c.short_notice * within, 2 * interval) * min(age / DAY, 1.0)
     grave = reached or (short and watch.near > 2 and side == episode.side)

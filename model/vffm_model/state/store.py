@@ -101,6 +101,11 @@ class Store:
     def roles(self, slot: int) -> Roles:
         return self._layout(slot).roles
 
+    def have(self, section: Section, slots: Ints) -> Flags:
+        """Whether each of these streams has items in a section."""
+        found: Flags = self.memory((section,)).offsets[self._layout_of[slots], 0, 1] > 0
+        return found
+
     def set_roles(self, slot: int, roles: Roles) -> None:
         """The sections of roles that it no longer has are lost."""
         if roles != self.roles(slot):

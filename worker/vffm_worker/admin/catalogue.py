@@ -15,6 +15,7 @@ from vffm_worker.admin.whole import WholeAssets
 from vffm_worker.errors import UsageError
 from vffm_worker.pipeline.commands import Selector
 from vffm_worker.pipeline.membership import is_verdict, shown_name, verdict_name
+from vffm_worker.pipeline.mutes import is_planned
 from vffm_worker.pipeline.streams import Streams
 
 _NAMES_SHOWN = 5
@@ -43,7 +44,7 @@ class Matches(NamedTuple):
 
     def __str__(self) -> str:
         names = [name for some in self.names.values() for name in some]
-        return _few([*filterfalse(is_verdict, names)] or [*map(shown_name, names)])
+        return few([*filterfalse(is_verdict, names)] or [*map(shown_name, names)])
 
 
 def listing(store: Store, selector: Selector) -> Listing:
@@ -77,7 +78,7 @@ def find(store: Store, name: str) -> StreamView | AssetView:
         members += _names(streams, streams_only(streams, Selector.exactly(name)))
         others += streams.slot_of
     if members:
-        raise UsageError(f"{name!r} has no verdict of its own; name one of {_few(members)}")
+        raise UsageError(f"{name!r} has no verdict of its own; name one of {few(members)}")
     raise not_stored(Selector(name), others)
 
 
@@ -113,7 +114,7 @@ def check_matches(store: Store, selector: Selector, *, or_mute: bool = False) ->
     others: list[str] = []
     for number in store.numbers:
         partition = store.load(number).partition
-        mutes = (each.selector for each in partition.mutes if each.active)
+        mutes = (each.selector for each in partition.mutes if each.active or is_planned(each))
         if partition.streams.select(selector) or (or_mute and selector in mutes):
             return
         others += partition.streams.slot_of
@@ -132,7 +133,7 @@ def streams_only(streams: Streams, selector: Selector) -> list[int]:
     return [slot for slot in streams.select(selector) if not streams.facts["verdict"][slot]]
 
 
-def _few(names: list[str]) -> str:
+def few(names: list[str]) -> str:
     more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
     return ", ".join(sorted(names)[:_NAMES_SHOWN]) + more
 

@@ -14,6 +14,7 @@ from vffm_worker.pipeline import Partition
 from vffm_worker.pipeline.commands import Selector
 from vffm_worker.pipeline.incidents import rank_streams
 from vffm_worker.pipeline.membership import is_verdict, shown_name, stream_of
+from vffm_worker.pipeline.mutes import Muting, is_planned
 
 
 class Incident(msgspec.Struct):
@@ -40,6 +41,9 @@ class MuteView(msgspec.Struct):
     until: str | None
     unmuted: bool
     """This is an exception from the mutes before it."""
+    planned: bool = False
+    """It has dates, or came as an event, and may not have started."""
+    reason: str = ""
 
 
 class Situation(msgspec.Struct):
@@ -51,7 +55,7 @@ class Situation(msgspec.Struct):
 def situation(store: Store, selector: Selector) -> Situation:
     """Raises UsageError if the user's choice matches nothing, lest a typo read as "all is well"."""
     incidents: list[Incident] = []
-    mutes: dict[tuple[Selector, bool], MuteView] = {}
+    mutes: dict[Muting, MuteView] = {}
     now, matched = time(), selector == Selector()
     names: list[str] = []
     for number in store.numbers:
@@ -60,12 +64,12 @@ def situation(store: Store, selector: Selector) -> Situation:
         names += () if matched else partition.streams.slot_of
         incidents += _incidents(partition, selector, now)
         # Every partition has a copy of each mute.
-        for each in partition.mutes:
-            if (each.active or each.lifted) and now < each.until:
+        for each in (*partition.streams.policy.planned, *partition.mutes):
+            if (each.active or each.lifted or each.planned) and max(now, each.since) < each.until:
                 since, until = (rfc3339(int(moment) * 10**6) for moment in (each.since, each.until))
                 streams, labels = each.selector.streams, dict(each.selector.labels)
-                view = MuteView(streams, labels, since, until, each.lifted)
-                mutes[each.selector, each.lifted] = view
+                how = each.lifted, is_planned(each), each.reason
+                mutes[each] = MuteView(streams, labels, since, until, *how)
     if not matched:
         raise not_stored(selector, names)
     return Situation(_under_their_assets(sorted(incidents, key=_urgency)), list(mutes.values()))

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 import msgspec
-from confluent_kafka import KafkaException
+from confluent_kafka import KafkaException, Message
 from confluent_kafka.admin import AdminClient
+from msgspec.structs import replace
 
 from vffm_worker.admin.history import recent_records
 from vffm_worker.admin.peer_groups import PeersSeen, peers_among
@@ -14,7 +15,10 @@ from vffm_worker.errors import RunError
 from vffm_worker.formats.wire import Decoder, Explanation, explain
 from vffm_worker.formats.wire.explanation import origins
 from vffm_worker.kafka import clients, offsets, topics
+from vffm_worker.kafka.events import announced
 from vffm_worker.kafka.transactions import Transactions
+from vffm_worker.pipeline import Outcome, Partition
+from vffm_worker.pipeline.doubts import doubts
 from vffm_worker.settings import Settings
 
 _RECORDS = 600
@@ -77,6 +81,14 @@ def preflight(settings: Settings) -> Report:
             if not report.input.understood:
                 raise RunError("not understood with these settings")
             finding.detail = "understood"
+    if settings.policy.known and report.input and report.input.samples:
+        with report.checking("what is known") as finding:
+            finding.warnings += _doubts(settings, records, count)
+            finding.detail = "tried on the recent input"
+    if settings.topics.events and topics.describe(admin, settings.topics.events):
+        with report.checking("events") as finding:
+            events, faults = announced(settings, admin, Deadline("reading the events"))
+            finding.detail, finding.warnings = f"{len(events):,} understood", faults[-3:]
     if settings.peers.by and report.input and report.input.samples:
         with report.checking("peers") as finding:
             samples = Decoder(settings.input, count).decode(records, 0).samples
@@ -86,6 +98,14 @@ def preflight(settings: Settings) -> Report:
             finding.warnings += seen.warnings()
             finding.detail = f"grouped by {', '.join(settings.peers.by)}"
     return report
+
+
+def _doubts(settings: Settings, records: list[Message], count: int) -> list[str]:
+    """Recent records need not hold every stream, and say nothing of a healthy period."""
+    policy = settings.policy
+    partition = Partition(replace(policy, known=replace(policy.known, healthy=())))
+    partition.process(Decoder(settings.input, count).decode(records, 0).samples, Outcome())
+    return doubts(partition.streams, whole=True)
 
 
 def _missing_topics(settings: Settings, admin: AdminClient, count: int) -> str:

@@ -9,7 +9,9 @@ import msgspec
 import numpy as np
 
 from vffm_worker.formats.records import Kind, Severity, Signal, rfc3339
-from vffm_worker.pipeline import peers
+from vffm_worker.formats.samples import NO_TIME
+from vffm_worker.pipeline import doubts, peers
+from vffm_worker.pipeline.precedents import LARGER, LONGER
 from vffm_worker.pipeline.streams import Streams
 
 
@@ -18,6 +20,16 @@ class OpenEpisode(msgspec.Struct):
     kind: Kind
     severity: Severity
     started_at: str | None
+
+
+class Dismissal(msgspec.Struct):
+    """The like of it does not page, up to these sizes."""
+
+    id: str
+    kind: Kind
+    direction: str | None
+    up_to_deviation: float | None
+    up_to_seconds: float | None
 
 
 class StreamView(msgspec.Struct, rename={"forgetting": "lambda"}):
@@ -49,6 +61,9 @@ class StreamView(msgspec.Struct, rename={"forgetting": "lambda"}):
     """How near the latest sample came to opening an episode, by each kind; above 1 it does."""
     held_back: str | None
     """What else keeps an episode from opening."""
+    healthy: str | None
+    """How far it is with its healthy period."""
+    dismissed: list[Dismissal]
 
 
 class AssetView(msgspec.Struct):
@@ -62,6 +77,7 @@ class AssetView(msgspec.Struct):
     evidence: dict[str, float]
     """How near the latest round came to opening an episode; above 1 it does."""
     muted: bool
+    dismissed: list[Dismissal]
 
 
 def asset_view(streams: Streams, slot: int, partition: int) -> AssetView:
@@ -75,6 +91,7 @@ def asset_view(streams: Streams, slot: int, partition: int) -> AssetView:
         led_by=trouble.alert.streams if trouble else [],
         evidence=_evidence(streams, slot),
         muted=_is_muted(streams, slot),
+        dismissed=_dismissals(streams, slot),
     )
 
 
@@ -110,6 +127,8 @@ def views(streams: Streams, names: Iterable[str], partition: int) -> Iterator[St
             episodes=_episodes(streams, slot),
             evidence=evidence,
             held_back=_held_back(streams, slot, known, evidence),
+            healthy=_healthy(streams, slot),
+            dismissed=_dismissals(streams, slot),
         )
 
 
@@ -118,6 +137,32 @@ def _episodes(streams: Streams, slot: int) -> list[OpenEpisode]:
         OpenEpisode(episode.id, kind, episode.severity, rfc3339(episode.started_at))
         for kind, episode in streams.at[slot].episodes.items()
     ]
+
+
+def _dismissals(streams: Streams, slot: int) -> list[Dismissal]:
+    return [
+        Dismissal(
+            each.episode,
+            each.kind,
+            each.direction,
+            None if each.kind == "asset" else LARGER * abs(sum(each.peaks.values())) or None,
+            None if each.lasts or each.started_at == NO_TIME else LONGER * each.length / 1e6,
+        )
+        for each in streams.at[slot].alerting.precedents
+        if each.dismissed
+    ]
+
+
+def _healthy(streams: Streams, slot: int) -> str | None:
+    if not (standard := streams.bank.standard(slot)):
+        return None
+    since, until = (rfc3339(int(each) * 10**6) for each in (standard.since, standard.until))
+    return {
+        "waiting": "it waits for the period's first sample",
+        "learning": f"it learns until {until}",
+        "kept": f"it keeps the normal of {standard.samples:,} samples from {since} to {until}",
+        "too few": f"{doubts.of_period(streams, slot)}, so it learns as usual",
+    }[standard.stage]
 
 
 def _evidence(streams: Streams, slot: int) -> dict[str, float]:
@@ -131,6 +176,10 @@ def _is_muted(streams: Streams, slot: int) -> bool:
 def _held_back(
     streams: Streams, slot: int, known: dict[str, float], evidence: dict[str, float]
 ) -> str | None:
+    if streams.facts["input_only"][slot]:
+        return "it is an input only"
+    if streams.bank.is_idle(slot):
+        return "its machine has stopped, or is settling"
     if known["progress"] < 1 or "normal" not in known:
         return "it is still warming up"
     if _is_muted(streams, slot):

@@ -27,6 +27,7 @@ from vffm_worker.formats.rejects import Reject
 from vffm_worker.formats.samples import Samples
 from vffm_worker.groups import MOST_MEMBERS
 from vffm_worker.pipeline import Outcome, Partition, peers
+from vffm_worker.pipeline.doubts import doubts
 from vffm_worker.pipeline.forecasts import forecasts_of
 from vffm_worker.settings import Settings
 
@@ -92,6 +93,8 @@ def run_backtest(
         grouped = peer_groups.counted(partition.streams, len(tally.compared))
         if not (summary := tally.summary(scores.finish() if scores else None, grouped)).samples:
             raise UsageError(_nothing_usable(summary, source))
+        if unused := doubts(partition.streams, whole=True):
+            raise UsageError(". ".join(unused[:3]))
         alert_file.write(alerts)
         predictions.close()
         if not with_predictions:

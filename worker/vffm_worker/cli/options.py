@@ -48,7 +48,7 @@ def selector_of(
 
 
 def duration(option: str, text: str) -> float:
-    from vffm_worker.settings.alerts import seconds
+    from vffm_worker.settings.durations import seconds
 
     try:
         length = seconds(text)

@@ -6,7 +6,7 @@ import msgspec
 
 from vffm_worker.admin.catalogue import Listing
 from vffm_worker.admin.outlooks import Outlook
-from vffm_worker.admin.views import AssetView, OpenEpisode, StreamView
+from vffm_worker.admin.views import AssetView, Dismissal, OpenEpisode, StreamView
 from vffm_worker.formats.records import Signal
 from vffm_worker.monitoring.signals import signal_text
 from vffm_worker.pipeline.sentences import duration
@@ -76,6 +76,11 @@ def _cell(value: object) -> str:
         return ", ".join(f"{name}={each}" for name, each in value.items()) or "-"
     if isinstance(value, OpenEpisode):
         return f"{value.kind} ({value.severity})"
+    if isinstance(value, Dismissal):
+        size, seconds = value.up_to_deviation, value.up_to_seconds
+        bounds = [f"{size:.4g} {value.direction}"] if size else []
+        bounds += [duration(seconds)] if seconds else []
+        return f"{value.id} (up to {' and '.join(bounds)})" if bounds else value.id
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):

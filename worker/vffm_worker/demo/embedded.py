@@ -93,6 +93,6 @@ def _broker() -> Iterator[Settings]:
     [broker] = host.list_topics(timeout=clients.TIMEOUT).brokers.values()
     kafka = {"bootstrap_servers": f"{broker.host}:{broker.port}", "log_level": 0}
     settings = demo_settings(application_id="vffm-demo", kafka=kafka)
-    for topic in settings.topics.model_dump().values():
+    for topic in settings.topics.model_dump(exclude_none=True).values():
         host.list_topics(topic, timeout=clients.TIMEOUT)  # to ask about a topic creates it
     yield settings

@@ -10,8 +10,8 @@ from msgspec import Meta
 
 from vffm_worker.formats.samples import NO_TIME, Floats, Ints, Sample, Treatment
 
-Kind = Literal["outlier", "change", "drift", "stuck", "silent", "asset", "limit", "peer"]
-Resolution = Literal["recovered", "adapted", "accepted", "withdrawn"]
+Kind = Literal["outlier", "change", "drift", "stuck", "silent", "asset", "limit", "peer", "invalid"]
+Resolution = Literal["recovered", "adapted", "accepted", "dismissed", "withdrawn"]
 Severity = Literal["warning", "critical"]
 Time = Annotated[str, Meta(extra_json_schema={"format": "date-time"})]
 Instant = Annotated[datetime, Meta(tz=True)]
@@ -101,6 +101,7 @@ class Alert(msgspec.Struct, kw_only=True):
     normal: Annotated[float | None, Meta(description="Its reading if nothing were wrong")] = None
     score: float | None = None
     distance: Annotated[float | None, Meta(description="Farthest from normal, in spreads")] = None
+    deviation: Annotated[float | None, Meta(description="The same in the target's units")] = None
     direction: Literal["above", "below"] | None = None
     limit: Annotated[float | None, Meta(description="The value that it must not reach")] = None
     reaches_at: Annotated[Time | None, Meta(description="When it is expected to, or did")] = None

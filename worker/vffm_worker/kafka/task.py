@@ -22,6 +22,7 @@ from vffm_worker.formats.wire import Decoder, Record
 from vffm_worker.groups import PackedSummaries, Summaries
 from vffm_worker.kafka.batching import Source
 from vffm_worker.kafka.dead_letters import Replay, Unread
+from vffm_worker.kafka.events import Events
 from vffm_worker.kafka.forwarding import (
     DEAD_LETTER,
     REPLAYED,
@@ -41,9 +42,13 @@ from vffm_worker.kafka.isolation import Isolation, Origin
 from vffm_worker.kafka.restore import Restored
 from vffm_worker.monitoring.logs import log
 from vffm_worker.pipeline import Outcome
-from vffm_worker.pipeline.commands import Command, CommandError
+from vffm_worker.pipeline.commands import Command, CommandError, announce
+from vffm_worker.pipeline.doubts import doubts
 from vffm_worker.storage import stored
 from vffm_worker.storage.replies import Queued
+
+_DOUBT_FIRST, _DOUBT_EVERY = 10.0, 3600.0
+"""Seconds of listening before settings that have no effect are logged, and then logged again."""
 
 
 @dataclass(slots=True)
@@ -90,13 +95,14 @@ class Task:
         self.learning: Origin | None = None
         """The input record in hand, while records are learned one by one."""
         self._outcome = Outcome(alerts=restored.recovered.owed)
+        self._events_seen, self._listened, self._doubt_after = 0, 0.0, _DOUBT_FIRST
 
     def has_work(self, *, thorough: bool) -> bool:
         """Offsets that only markers have moved can wait for a thorough commit."""
         outcome = self._outcome
         if self.samples.batch or self.forwarded.batch or outcome.changes or outcome.alerts:
             return True
-        if self.ledger.has_news:
+        if self.ledger.has_news or self._journal.queue.unwritten:
             return True
         return thorough and any(source.offset != source.committed for source in self.sources)
 
@@ -112,6 +118,28 @@ class Task:
         """What comes by the `unread` input partitions is not listened for."""
         self.pipeline.streams.hearing.unread = unread
         self.pipeline.listen(seconds, expire_after, self._outcome, now)
+        self._listened += seconds
+        if self._listened > self._doubt_after:
+            self._doubt_after = self._listened + _DOUBT_EVERY
+            for doubt in doubts(self.pipeline.streams, whole=False):
+                log(logging.WARNING, "setting_unused", doubt, partition=self.number)
+
+    def hear(self, events: Events, now: float) -> None:
+        """Take up the events that are new to this partition."""
+        if self._events_seen == events.count:
+            return
+        self._events_seen, new = (
+            events.count,
+            self._journal.queue.unheard(events.latest, events.topic_id),
+        )
+        usable = [each.muting for each in new if not isinstance(each.muting, str)]
+        if left := announce(usable, self.pipeline, self._outcome, now):
+            message = f"{left} events found no room, as too many mutes are in force or planned"
+            log(logging.ERROR, "event_refused", message, partition=self.number)
+        for number, offset, fault in new if self.number == 0 else ():  # once, not by every task
+            if isinstance(fault, str):
+                message = f"a record is not an event: {fault}"
+                log(logging.ERROR, "event_refused", message, partition=number, offset=offset)
 
     def read(self, decoder: Decoder) -> Batch:
         """Raises RegistryUnavailableError, after which the same records can be read again."""

@@ -23,6 +23,7 @@ CONFIGS: dict[str, dict[str, object]] = {
     "predictions": {},
     "alerts": {},
     "forecasts": {},
+    "events": {"retention.ms": 30 * _DAY_MS},
     "dead_letters": {"retention.ms": 30 * _DAY_MS, "max.message.bytes": LARGEST_RECORD},
     # Compaction skips the active segment, so segments must be small and short-lived.
     "state": {
@@ -62,11 +63,14 @@ class Topology:
     batch_bytes: int = BATCH_BYTES
     """What every topic takes. A broker's limit is on a batch, not on each of its records."""
     warnings: tuple[str, ...] = ()
+    event_partitions: int = 0
 
     def check(self, name: str, found: Description, topics: Topics) -> None:
         """Raise RunError if a topic is no longer what it was."""
         if found.id != self.ids.get(name, found.id):
             raise RunError(f"the topic {name} was deleted and made anew; start the worker again")
+        if name == topics.events and found.partition_count > self.event_partitions:
+            raise RunError(f"the topic {name} has more partitions now; start the worker again")
         if name == topics.samples and found.partition_count > self.partition_count:
             raise repartition_needed(
                 topics, self.partition_count, found.partition_count, "the state"
@@ -82,10 +86,9 @@ def prepare(admin: AdminClient, settings: Settings) -> Topology:
 
 
 def in_use(settings: Settings) -> dict[str, dict[str, object]]:
-    """`CONFIGS`, less that of forecasts while they are off: it may be forbidden to ask for it."""
-    return {
-        r: each for r, each in CONFIGS.items() if r != "forecasts" or settings.forecast.horizons
-    }
+    """`CONFIGS`, less those of features that are off: it may be forbidden to ask for them."""
+    optional = {"forecasts": settings.forecast.horizons, "events": settings.topics.events}
+    return {role: each for role, each in CONFIGS.items() if optional.get(role, True)}
 
 
 def missing(admin: AdminClient, settings: Settings) -> dict[str, dict[str, object]]:
@@ -101,9 +104,13 @@ def verify(admin: AdminClient, settings: Settings) -> Topology:
     ids, limits, warnings = {topics.samples: samples.id}, {}, []
     record_bytes = max(largest_record(settings.policy), _LEAST_RECORD_BYTES)
     replicas = min(max(_running_brokers(admin), samples.replicas), _REPLICAS)
+    event_partitions = 0
     for role, wanted in in_use(settings).items():
         name = getattr(topics, role)
         if not (found := describe(admin, name)):
+            continue
+        if role == "events":  # vffm only reads it
+            ids[name], event_partitions = found.id, found.partition_count
             continue
         config = _config(admin, name)
         ids[name], limits[name] = found.id, _record_limit(config)
@@ -129,6 +136,7 @@ def verify(admin: AdminClient, settings: Settings) -> Topology:
         limits.get(topics.dead_letters, LARGEST_RECORD),
         min([BATCH_BYTES, *limits.values()]),
         tuple(warnings),
+        event_partitions,
     )
 
 

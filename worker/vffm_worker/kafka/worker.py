@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from math import inf
 from time import monotonic, sleep, thread_time, time
 
@@ -16,6 +16,7 @@ from vffm_worker.kafka import clients
 from vffm_worker.kafka.agreement import Agreement
 from vffm_worker.kafka.assignment import Assignment
 from vffm_worker.kafka.committing import Committer
+from vffm_worker.kafka.events import Events
 from vffm_worker.kafka.intents import IntentWriter
 from vffm_worker.kafka.progress import Findings, Progress
 from vffm_worker.kafka.survey import Survey
@@ -76,7 +77,7 @@ class Worker:
                 self._assignment,
                 self._monitor,
             )
-            with closing(self._assignment):
+            with closing(self._assignment), self._events_opened() as self._events:
                 while self._stop_by == inf:
                     self._turn(survey)
 
@@ -89,6 +90,8 @@ class Worker:
         assignment.poll(self._settings.commit_interval)
         if answers := survey.poll():
             self._act_on(self._progress.note(answers, assignment.sources))
+        if not self._hear_events():
+            return
         committer.batcher.choose(assignment.tasks.values(), caught_up=self._progress.caught_up)
         for task in assignment.tasks.values():
             task.isolation.narrow(task.sources)
@@ -103,6 +106,23 @@ class Worker:
             if task.isolation.active and assignment.tasks.get(task.number) is task:
                 task.isolation.narrow(task.sources)
                 committer.commit([task])
+
+    def _events_opened(self) -> AbstractContextManager[Events | None]:
+        if not self._settings.topics.events:
+            return nullcontext()
+        return closing(Events(self._settings, self._topology, self._admin))
+
+    def _hear_events(self) -> bool:
+        """Whether the samples may go on."""
+        if not self._events:
+            return True
+        if not self._events.poll():
+            sleep(self._settings.commit_interval / 10)
+            return False
+        with self._monitor.lock:
+            for task in self._assignment.tasks.values():
+                task.hear(self._events, time())
+        return True
 
     def _may_learn(self, tasks: list[Task]) -> bool:
         if any(len(task.pipeline.streams) for task in tasks):

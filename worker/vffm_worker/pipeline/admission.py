@@ -248,7 +248,7 @@ class _Admission:
 
     def _set_columns(self, number: int, columns: Layout) -> Iterator[Run]:
         if columns != self._streams.assets.at[number].columns:
-            if self._streams.has_own_columns(number):
+            if self._streams.has_own_columns(number) or self._streams.knowledge:
                 yield from self._finish_run()
             self._streams.set_columns(number, columns)
 

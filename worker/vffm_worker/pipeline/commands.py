@@ -3,19 +3,32 @@
 `apply` returns how many streams it concerned, or raises CommandError having changed nothing.
 """
 
+from collections.abc import Sequence
+from operator import attrgetter
+
 import msgspec
 import numpy as np
 from vffm_model import NewerFormatError, SnapshotError
 
 from vffm_worker.pipeline.membership import is_verdict, shown_name
-from vffm_worker.pipeline.mutes import Mutings, as_of, with_mute, with_unmute
+from vffm_worker.pipeline.mutes import Muting, Mutings, with_mute, with_planned, with_unmute
 from vffm_worker.pipeline.outcome import Outcome
 from vffm_worker.pipeline.partition import Partition
 from vffm_worker.pipeline.selector import Selector
 from vffm_worker.pipeline.state import Snapshot
 from vffm_worker.pipeline.streams import Streams
 
-__all__ = ["Accept", "Command", "CommandError", "Import", "Mute", "Reset", "Selector", "Unmute"]
+__all__ = [
+    "Accept",
+    "Command",
+    "CommandError",
+    "Dismiss",
+    "Import",
+    "Mute",
+    "Reset",
+    "Selector",
+    "Unmute",
+]
 
 MUTES_BYTES = 128 * 1024
 """All of a partition's mutes are stored in one record. This is room for about 1,500."""
@@ -81,10 +94,18 @@ class Mute(msgspec.Struct, array_like=True, tag="mute"):
     selector: Selector
     since: float
     until: float
+    planned: bool = False
+    """It has dates, and so goes by the samples' times."""
+    reason: str = ""
 
     def apply(self, partition: Partition, outcome: Outcome, now: float) -> int:
-        mutings = with_mute(partition.mutes, self.selector, self.since, self.until)
-        partition.set_mutes(_storable(as_of(mutings, now)), outcome)
+        given = self.selector, self.since, self.until
+        if self.planned:
+            plan = Muting(*given, active=False, planned=True, reason=self.reason)
+            mutings = with_planned(partition.mutes, [plan])
+        else:
+            mutings = with_mute(partition.mutes, *given)
+        partition.set_mutes(_storable(partition.mutes_as_of(mutings, now), now), outcome)
         return partition.streams.count(partition.streams.select(self.selector))
 
     def __str__(self) -> str:
@@ -96,12 +117,14 @@ class Unmute(msgspec.Struct, array_like=True, tag="unmute"):
 
     selector: Selector
     at: float
+    planned: bool = False
+    """Also those that have not begun."""
 
     def apply(self, partition: Partition, outcome: Outcome, now: float) -> int:
         slots = np.array(partition.streams.select(self.selector), np.int64)
         before = partition.muted(slots, now)
-        mutings = with_unmute(partition.mutes, self.selector, self.at)
-        partition.set_mutes(_storable(as_of(mutings, now)), outcome)
+        mutings = with_unmute(partition.mutes, self.selector, self.at, planned=self.planned)
+        partition.set_mutes(_storable(partition.mutes_as_of(mutings, now), now), outcome)
         return partition.streams.count(slots[before & ~partition.muted(slots, now)].tolist())
 
     def __str__(self) -> str:
@@ -121,12 +144,44 @@ class Accept(msgspec.Struct, array_like=True, tag="accept"):
         return f"accept {self.selector}"
 
 
-Command = Reset | Import | Mute | Unmute | Accept
+class Dismiss(msgspec.Struct, array_like=True, tag="dismiss"):
+    """Says that an episode or an incident of these streams was no fault."""
+
+    selector: Selector
+    name: str
+    undo: bool = False
+
+    def apply(self, partition: Partition, outcome: Outcome, now: float) -> int:
+        slots = partition.streams.select(self.selector)
+        return sum(partition.dismiss(s, self.name, outcome, now, undo=self.undo) for s in slots)
+
+    def __str__(self) -> str:
+        return f"{'undo the dismissal of' if self.undo else 'dismiss'} {self.name}"
 
 
-def _storable(mutings: Mutings) -> Mutings:
-    """If they are too many, those that have ended make room."""
-    for kept in (mutings, tuple(each for each in mutings if each.active or each.lifted)):
-        if len(msgspec.msgpack.encode(kept)) <= MUTES_BYTES:
-            return kept
-    raise CommandError("there are too many mutes; end some, or mute many streams with one pattern")
+Command = Reset | Import | Mute | Unmute | Accept | Dismiss
+
+
+def announce(events: Sequence[Muting], partition: Partition, outcome: Outcome, now: float) -> int:
+    """Take up the mutes that events ask for. Returns how many of the last found no room."""
+    taken = len(events)
+    while taken:
+        try:
+            mutings = partition.mutes_as_of(with_planned(partition.mutes, events[:taken]), now)
+            partition.set_mutes(_storable(mutings, now), outcome)
+            break
+        except CommandError:
+            taken //= 2
+    return len(events) - taken
+
+
+def _storable(mutings: Mutings, now: float) -> Mutings:
+    """If they are too many, those that ended first make room."""
+    sizes = {each: len(msgspec.msgpack.encode(each)) for each in mutings}
+    excess = len(msgspec.msgpack.encode(mutings)) - MUTES_BYTES
+    ended = (each for each in sizes if each.until <= now and not (each.active or each.lifted))
+    for each in sorted(ended, key=attrgetter("until")):
+        excess -= sizes.pop(each) if excess > 0 else 0
+    if excess > 0:
+        raise CommandError("there are too many mutes; end some, or mute many with one pattern")
+    return tuple(each for each in mutings if each in sizes)

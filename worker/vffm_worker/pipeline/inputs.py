@@ -20,6 +20,7 @@ from vffm_worker.formats.samples import (
     Floats,
     Ints,
     Layout,
+    Pairs,
     Samples,
     Treatment,
     numbered,
@@ -61,6 +62,12 @@ class Inputs:
     asked_in: Ints | None = None
     markers: list[Marker] = field(default_factory=list)
     late: LateLabels | None = None
+    modes: dict[int, Pairs] = field(default_factory=dict)
+    rows: Ints | None = None
+    """Of each step in the run, which `modes` go by; None if steps are rows."""
+
+    def texts(self, step: int) -> Pairs:
+        return self.modes.get(step if self.rows is None else self.rows.item(step), ())
 
 
 def prepare(run: Run, streams: Streams, capacity: Capacity, outcome: Outcome) -> Inputs:
@@ -68,7 +75,8 @@ def prepare(run: Run, streams: Streams, capacity: Capacity, outcome: Outcome) ->
     if samples.treatments or run.switches or streams.policy.targets:
         return _Rows(run, streams).inputs(capacity, outcome)
     features = run.placing.arrange(samples.features)
-    return Inputs(samples, streams.sole_slots(run.assets), features, samples.times, run.widths)
+    slots = streams.sole_slots(run.assets)
+    return Inputs(samples, slots, features, samples.times, run.widths, modes=samples.modes)
 
 
 class _Rows:
@@ -122,6 +130,7 @@ class _Rows:
         inputs = Inputs(
             samples, slots, features, samples.times.copy(), run.widths[rows] - self._several
         )
+        inputs.modes, inputs.rows = run.samples.modes, rows
         inputs.sparse = self._column("sparse")[rows] > 0
         if len(own := np.flatnonzero(streams.facts["own"][slots])):
             self._look_up(inputs, own, rows[own])

@@ -2,11 +2,14 @@
 
 An operator's mute covers every sample that is processed while it lasts, whatever the sample's
 time, and also samples that come later with a time inside it. A recurring window goes by the
-samples' times alone.
+samples' times alone, as does a *planned* mute: one that has dates, or was announced by an event.
 """
 
-from collections.abc import Callable
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from math import inf
+from operator import attrgetter
 
 import msgspec
 import numpy as np
@@ -15,6 +18,7 @@ from msgspec.structs import replace
 from vffm_worker.formats.samples import Flags, Floats, Ints
 from vffm_worker.pipeline.arrays import with_room
 from vffm_worker.pipeline.local_time import DAY, utc_offsets
+from vffm_worker.pipeline.schedule import Schedule
 from vffm_worker.pipeline.selector import Selector
 
 MOST_WINDOWS = 63
@@ -23,8 +27,14 @@ _KEPT_SECONDS = DAY
 _THURSDAY = 3
 """The day of the week of 1 January 1970."""
 
-_COVER = np.dtype([("since", float), ("until", float), ("windows", np.int64), ("active", np.int64)])
-_UNCOVERED = np.array((inf, -inf, 0, 0), _COVER)
+_COVER = np.dtype(
+    [
+        ("since", float),
+        ("until", float),
+        *((n, np.int64) for n in ("active", "schedule", "windows")),
+    ]
+)
+_UNCOVERED = np.array((inf, -inf, 0, 0, 0), _COVER)
 
 
 class Window(msgspec.Struct, frozen=True):
@@ -38,15 +48,22 @@ class Window(msgspec.Struct, frozen=True):
     length: float
     """Seconds, up to a day."""
     timezone: str | None = None
+    month_days: tuple[int, ...] = ()
+    """Further days on which it starts; -1 is a month's last."""
 
     def remaining(self, seconds: Floats) -> Floats:
         """For each Unix time, how long the window still lasts; 0 outside it."""
         day, into = np.divmod(seconds + utc_offsets(self.timezone, seconds) - self.start, DAY)
-        inside = (into < self.length) & np.isin((day + _THURSDAY) % 7, self.days)
-        return np.where(inside, self.length - into, 0.0)
+        is_due = np.isin((day + _THURSDAY) % 7, self.days)
+        if self.month_days:
+            date = day.astype("datetime64[D]")
+            month = date.astype("datetime64[M]")
+            for counted in (date - month + 1, date - (month + 1)):
+                is_due |= np.isin(counted.astype(np.int64), self.month_days)
+        return np.where(is_due & (into < self.length), self.length - into, 0.0)
 
 
-class Muting(msgspec.Struct, frozen=True):
+class Muting(msgspec.Struct, frozen=True, omit_defaults=True):
     """An operator's mute, in Unix seconds."""
 
     selector: Selector
@@ -55,6 +72,11 @@ class Muting(msgspec.Struct, frozen=True):
     active: bool = True
     lifted: bool = False
     """This is an unmute: at `since`, it ended the earlier mutes of the streams that it matches."""
+    planned: bool = False
+    """It goes by the samples' times, and is never `active`. An unmute cancels future ones too."""
+    reason: str = ""
+    new_level: bool = False
+    """One is expected when it ends."""
 
 
 Mutings = tuple[Muting, ...]
@@ -67,18 +89,52 @@ def with_mute(mutings: Mutings, selector: Selector, since: float, until: float) 
     return (*earlier, Muting(selector, since, until))
 
 
-def with_unmute(mutings: Mutings, selector: Selector, at: float) -> Mutings:
+def with_planned(mutings: Mutings, new: Iterable[Muting]) -> Mutings:
+    """Of two with one selector and one reason, the later ends the earlier, as when work is done."""
+    added = dict.fromkeys((*mutings, *new))
+    starts: defaultdict[tuple[Selector, str], list[float]] = defaultdict(list)
+    for each in sorted(filter(is_planned, added), key=attrgetter("since")):
+        starts[each.selector, each.reason].append(each.since)
+
+    def cut(muting: Muting) -> Muting:
+        own = starts[muting.selector, muting.reason] if is_planned(muting) else []
+        later = own[bisect_right(own, muting.since) :][:1]
+        return replace(muting, until=min([muting.until, *later]))
+
+    return tuple(dict.fromkeys(map(cut, added)))
+
+
+def with_unmute(mutings: Mutings, selector: Selector, at: float, *, planned: bool) -> Mutings:
+    lift = Muting(selector, at, at, active=False, lifted=True, planned=planned)
     ended = tuple(
-        _ended(each, at) if selector in (each.selector, Selector()) else each for each in mutings
+        _lifted(each, lift) if selector in (each.selector, Selector()) else each for each in mutings
     )
-    if others := [each.until for each in ended if each.active]:
-        return (*ended, Muting(selector, at, max(others), active=False, lifted=True))
+    if others := [each.until for each in ended if _lifted(each, lift) != each]:
+        return (*ended, replace(lift, until=max(others)))
     return ended
 
 
-def as_of(mutings: Mutings, now: float) -> Mutings:
-    kept = (each for each in mutings if now < each.until + _KEPT_SECONDS)
+def as_of(mutings: Mutings, now: float, reached: float) -> Mutings:
+    """The samples have `reached` a time of their own. A backlog still needs its planned mutes."""
+    kept = (
+        each
+        for each in mutings
+        if (min(now, reached) if is_planned(each) else now) < each.until + _KEPT_SECONDS
+    )
     return tuple(_ended(each, now) if each.until <= now else each for each in kept)
+
+
+def is_planned(muting: Muting) -> bool:
+    return muting.planned and not muting.lifted
+
+
+def _lifted(muting: Muting, lift: Muting) -> Muting:
+    if not is_planned(muting):
+        return _ended(muting, lift.since)
+    if muting.until <= lift.since or (lift.since < muting.since and not lift.planned):
+        return muting
+    began = muting.since < lift.since
+    return replace(muting, until=lift.since if began else muting.since, new_level=False)
 
 
 def _ended(muting: Muting, at: float) -> Muting:
@@ -88,31 +144,65 @@ def _ended(muting: Muting, at: float) -> Muting:
 class Mutes:
     """The mutes and windows of a partition, and which of them cover each slot."""
 
-    def __init__(self, windows: tuple[Window, ...]) -> None:
-        self.windows = windows
+    def __init__(self, windows: tuple[Window, ...], dated: Mutings) -> None:
+        """`dated` are the planned mutes of the settings, which no command ends."""
         self.mutings: Mutings = ()
         self._cover = np.zeros(0, _COVER)
+        self._schedules: dict[int, Schedule] = {}
+        self.configure(windows, dated)
 
     def __bool__(self) -> bool:
-        return bool(self.windows or self.mutings)
+        return bool(self.windows or self._selectors)
 
-    def change(self, windows: tuple[Window, ...], mutings: Mutings) -> None:
-        """The streams that this concerns must then be placed again."""
-        self.windows, self.mutings = windows, mutings
+    def configure(self, windows: tuple[Window, ...], dated: Mutings) -> None:
+        """The streams that this concerns must then be placed again, as after `change`."""
+        self.windows, self.dated = windows, dated
+        self.change(self.mutings)
+
+    def change(self, mutings: Mutings) -> None:
+        self.mutings, every = mutings, (*self.dated, *mutings)
+        self._selectors = list(dict.fromkeys(each.selector for each in every))
+        self._covers: dict[frozenset[Selector], tuple[float, float, bool, int]] = {}
+        self.expects_levels = any(each.new_level for each in every)
+        in_use = np.unique(self._cover["schedule"]).tolist()
+        self._schedules = {number: self._schedules[number] for number in in_use if number}
 
     def place(self, slot: int, matches: Callable[[Selector], bool]) -> None:
-        since, until, active = inf, -inf, False
-        for each in self.mutings:
-            if not matches(each.selector):
-                continue
+        chosen = frozenset(filter(matches, self._selectors))
+        if chosen not in self._covers:
+            self._covers[chosen] = self._cover_of(chosen)
+        windows = sum(matches(each.selector) << bit for bit, each in enumerate(self.windows))
+        self._cover = with_room(self._cover, slot, _UNCOVERED)
+        self._cover[slot] = *self._covers[chosen], windows
+
+    def bring_new_level(self, slots: Ints, previous: Floats, seconds: Floats) -> Flags:
+        """Whether a mute that expects a new level has ended since each stream's last sample."""
+        found = np.zeros(len(slots), bool)
+        for schedule, rows in self._by_schedule(slots):
+            found[rows] = schedule.brings_new_level(previous[rows], seconds[rows])
+        return found
+
+    def _cover_of(self, chosen: frozenset[Selector]) -> tuple[float, float, bool, int]:
+        since, until, active, planned = inf, -inf, False, list[Muting]()
+        for each in (each for each in self.mutings if each.selector in chosen):
             if each.lifted:
                 until, active = min(until, each.since), False
+                planned = [_lifted(other, each) for other in planned]
+            elif each.planned:
+                planned.append(each)
             else:
                 since = min(since, each.since) if each.since <= until else each.since
                 until, active = max(until, each.until), active or each.active
-        windows = sum(matches(each.selector) << bit for bit, each in enumerate(self.windows))
-        self._cover = with_room(self._cover, slot, _UNCOVERED)
-        self._cover[slot] = since, until, windows, active
+        if not (planned := planned + [each for each in self.dated if each.selector in chosen]):
+            return since, until, active, 0
+        number = max(self._schedules, default=0) + 1
+        self._schedules[number] = Schedule((e.since, e.until, e.new_level) for e in planned)
+        return since, until, active, number
+
+    def _by_schedule(self, slots: Ints) -> Iterator[tuple[Schedule, Ints]]:
+        numbers = self._cover["schedule"][slots]
+        for number in np.unique(numbers[numbers > 0]).tolist() if self._schedules else ():
+            yield self._schedules[number], np.flatnonzero(numbers == number)
 
     def at(self, slots: Ints, now: float) -> Flags:
         """Whether each stream is muted at a time of the wall clock."""
@@ -135,8 +225,8 @@ class Mutes:
     def postponed(self, slots: Ints, seconds: Floats) -> Floats:
         """Each time, or if that is in a window, the first later one that is in none."""
         seconds, rows = seconds.copy(), np.arange(len(slots))
-        # A window comes at most seven times a week, and each may lead into another.
-        for _ in range(8 * len(self.windows)):
+        # A window comes at most seven times a week, and each may lead into another mute.
+        for _ in range(1 + 16 * len(self.windows)):
             remaining = self._remaining(slots[rows], seconds[rows])
             seconds[rows] += remaining
             if not len(rows := rows[remaining > 0]):
@@ -156,4 +246,6 @@ class Mutes:
         for bit, window in enumerate(self.windows):
             if len(rows := np.flatnonzero(bits >> bit & 1)):
                 remaining[rows] = np.maximum(remaining[rows], window.remaining(seconds[rows]))
+        for schedule, rows in self._by_schedule(slots):
+            remaining[rows] = np.maximum(remaining[rows], schedule.remaining(seconds[rows]))
         return remaining

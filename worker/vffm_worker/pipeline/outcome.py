@@ -1,11 +1,12 @@
 """What a partition hands back: records to publish, and changes for the journal."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import repeat
-from typing import Final, NamedTuple
+from typing import Final, NamedTuple, Self
 
 import msgspec
+import numpy as np
 from vffm_model import Event, Steps
 from vffm_model.numerics.records import Records
 
@@ -51,6 +52,15 @@ class Predicted:
     steps: Steps
     targets: list[str] | None = None
     """The name of each sample's target, if there are several."""
+    readings: Floats | None = None
+    """The targets as they came, if any was invalid, and so is NaN among the `samples`."""
+
+    @classmethod
+    def of(cls, samples: Samples, slots: Ints, steps: Steps, targets: list[str] | None) -> Self:
+        if not (invalid := steps.terms["invalid"] > 0).any():
+            return cls(samples, slots, steps, targets)
+        valid = replace(samples, targets=np.where(invalid, np.nan, samples.targets))
+        return cls(valid, slots, steps, targets, samples.targets)
 
     @property
     def patience(self) -> Floats:

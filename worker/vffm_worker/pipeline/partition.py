@@ -9,7 +9,7 @@ import numpy as np
 from vffm_model.numerics.records import Records
 
 from vffm_worker.formats.records import Alert
-from vffm_worker.formats.samples import Flags, Ints, Samples
+from vffm_worker.formats.samples import NO_TIME, Flags, Ints, Samples
 from vffm_worker.groups import SUMMARY, Forgotten, Named, Released, Summaries, Taken
 from vffm_worker.pipeline import mutes, stepping, verdicts, workload
 from vffm_worker.pipeline.admission import MOST_FEATURES, Run, admit
@@ -34,7 +34,7 @@ from vffm_worker.pipeline.outcome import (
 from vffm_worker.pipeline.policy import Capacity, Policy
 from vffm_worker.pipeline.room import Evicted
 from vffm_worker.pipeline.selector import Selector, with_target
-from vffm_worker.pipeline.state import CALM, Snapshot
+from vffm_worker.pipeline.state import Alerting, Snapshot
 from vffm_worker.pipeline.streams import Streams
 from vffm_worker.pipeline.summarising import summaries_of
 from vffm_worker.pipeline.targets import as_configured
@@ -148,6 +148,11 @@ class Partition:
     def mutes(self) -> Mutings:
         return self.streams.mutes.mutings
 
+    def mutes_as_of(self, mutings: Mutings, now: float) -> Mutings:
+        latest = self.streams.hearing.latest
+        reached = now if latest and latest.time == NO_TIME else latest.time / 1e6 if latest else 0.0
+        return mutes.as_of(mutings, now, reached)
+
     def set_mutes(self, mutings: Mutings, outcome: Outcome) -> None:
         if mutings != self.mutes:
             self.streams.set_mutes(mutings)
@@ -162,6 +167,13 @@ class Partition:
         )
         self.streams.accept(change)
         Episodes(self.streams, outcome).accept(slot, self._moment(slot, now))
+
+    def dismiss(self, slot: int, name: str, outcome: Outcome, now: float, *, undo: bool) -> bool:
+        """Whether the stream has an episode or an incident of this name, open or lately ended."""
+        feedback = Episodes(self.streams, outcome)
+        if undo:
+            return feedback.undo_dismissal(slot, name)
+        return feedback.dismiss(slot, name, self._moment(slot, now))
 
     def drop(self, slot: int, why: str, outcome: Outcome, now: float) -> None:
         """Forget a stream, and withdraw its open episodes so that nobody stays paged."""
@@ -193,7 +205,8 @@ class Partition:
                 slot, self._moment(slot, now), "was replaced", continued
             )
             self.release(slot, outcome)
-        stream.alerting, snapshot.recency.processed_at = CALM, now
+        stream.alerting = Alerting(precedents=stream.alerting.precedents)
+        snapshot.recency.processed_at = now
         slot = streams.load_import(snapshot)
         # It is not missed before it has been heard here: that silence may have been reported.
         Episodes(streams, outcome).reconcile(slot, continued, retired="silent" not in continued)
@@ -253,8 +266,10 @@ class Partition:
         ended, news, compared = taken
         if len(ended):
             self._take_rounds(verdicts.as_samples(ended, self.streams), ended, outcome, now)
-        outcome.news += [news] * bool(len(news))
-        outcome.compared += [compared] * bool(len(compared))
+        if len(news):
+            outcome.news.append(news)
+        if len(compared):
+            outcome.compared.append(compared)
 
     def _take_rounds(
         self, samples: Samples, ended: Records | None, outcome: Outcome, now: float
@@ -309,7 +324,7 @@ class Partition:
             if inputs.late:
                 inputs.late.remember(inputs.features, steps)
             targets = streams.targets(inputs.slots) if streams.policy.targets else None
-            predicted = Predicted(inputs.samples, inputs.slots, steps, targets)
+            predicted = Predicted.of(inputs.samples, inputs.slots, steps, targets)
             outcome.predicted.append(predicted)
             streams.recency["sparse"][inputs.slots] = inputs.sparse
             if episodes:
@@ -359,7 +374,7 @@ class Partition:
 
     def _end_mutes(self, outcome: Outcome, now: float) -> None:
         if self.mutes:
-            self.set_mutes(mutes.as_of(self.mutes, now), outcome)
+            self.set_mutes(self.mutes_as_of(self.mutes, now), outcome)
 
     def _moment(self, slot: int, now: float) -> Moment:
         """For a decision that no sample caused: the newest sample, at the wall clock's time."""

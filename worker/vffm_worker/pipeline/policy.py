@@ -8,8 +8,9 @@ from vffm_model import AlertRule, Limits, Parameters
 
 from vffm_worker.formats.records import Kind, Severity
 from vffm_worker.formats.wire.settings import changes_of_meaning
+from vffm_worker.pipeline.knowledge import Known
 from vffm_worker.pipeline.local_time import DAY
-from vffm_worker.pipeline.mutes import Window
+from vffm_worker.pipeline.mutes import Mutings, Window
 from vffm_worker.pipeline.selector import Selector
 
 
@@ -47,6 +48,9 @@ class Policy(msgspec.Struct, frozen=True):
     forecast_every: float = inf
     peers_by: tuple[str, ...] = ()
     """The labels that peers share."""
+    known: Known = Known()
+    planned: Mutings = ()
+    """The mutes that have dates."""
 
     @property
     def sole_target(self) -> str | None:

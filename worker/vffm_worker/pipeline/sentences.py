@@ -11,6 +11,7 @@ from vffm_model import Event
 from vffm_worker.formats.records import Alert
 from vffm_worker.pipeline.local_time import DAY
 
+EXCUSED = "It is like one that was dismissed, so it does not page."
 _UNUSUAL = 3.0
 """Robust standard deviations from which an input is worth a mention."""
 
@@ -105,6 +106,23 @@ def of_limit(alert: Alert, left: float, zone: str | None) -> str:
         )
     when, span = _about(alert.reaches_at, left, zone), duration(max(left, 1), round)
     return f"{name} will {verb} {limit} {when}, in {span}. It reads {reading}."
+
+
+def of_sensor(alert: Alert) -> str:
+    reads = "" if alert.target is None else f", at {alert.target:.6g}"
+    if alert.state == "resolved":
+        return f"{alert.stream} is within its valid range again{reads}."
+    return f"{alert.stream} keeps reading outside its valid range{reads}, so it is not judged."
+
+
+def of_lasting(alert: Alert) -> str:
+    state = "frozen" if alert.kind == "stuck" else "away from its normal"
+    at = "" if alert.target is None else f", at {alert.target:.6g}"
+    return f"{alert.stream} is still {state}{at}."
+
+
+def of_outgrown(alert: Alert) -> str:
+    return f"{alert.summary or of_lasting(alert)} It is no longer like one that was dismissed."
 
 
 def plain(number: float) -> str:

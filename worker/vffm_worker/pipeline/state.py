@@ -10,6 +10,7 @@ from vffm_worker.formats.records import Alert, Kind, Severity
 from vffm_worker.formats.samples import NO_TIME, TARGET, Layout, Pairs
 from vffm_worker.pipeline.columns import VACANT, names_of
 from vffm_worker.pipeline.modes import Mode, shown
+from vffm_worker.pipeline.precedents import Peaks, Precedents
 from vffm_worker.pipeline.readings import with_target_last
 
 
@@ -54,6 +55,11 @@ class Episode(msgspec.Struct, frozen=True, omit_defaults=True):
     """The model does not hold it open, and so will never end it."""
     gap: float = 0.0
     """Of a `peer` episode: the share by which the stream has lately differed from its peers."""
+    peaks: Peaks = {}
+    first_offset: int = 0
+    """Of its first alert. It tells the episode's length, if samples have no times."""
+    excused: bool = False
+    """It would be critical, but is like one that was dismissed."""
 
     @property
     def id(self) -> str:
@@ -81,6 +87,7 @@ class Alerting(msgspec.Struct, frozen=True, omit_defaults=True):
     """Samples until suspended episodes fire and orphaned ones end, unless the model acts first."""
     retired: bool = False
     """The stream has ended, so it is not missed. A further sample brings it back."""
+    precedents: Precedents = ()
 
 
 CALM = Alerting()

@@ -11,12 +11,15 @@ from operator import attrgetter
 import numpy as np
 from vffm_model import Event, Steps
 from vffm_model.assets.member import Share
+from vffm_model.batch import Terms
+from vffm_model.numerics.records import Records
 from vffm_model.outlook.watch import Sight
 from vffm_model.steps import Forecasts
 
 from vffm_worker.formats.samples import Flags, Floats, Ints
 from vffm_worker.pipeline.arrays import in_seconds, next_of_same, previous
 from vffm_worker.pipeline.inputs import Inputs
+from vffm_worker.pipeline.knowledge import Rows
 from vffm_worker.pipeline.late_labels import issued_for
 from vffm_worker.pipeline.local_time import utc_offsets
 from vffm_worker.pipeline.streams import Streams
@@ -26,14 +29,33 @@ def muted_steps(slots: Ints, came_at: Ints, times: Ints, streams: Streams) -> Fl
     """A late label `came_at` another time than its sample's."""
     if not streams.mutes:
         return None
-    before = previous(came_at, next_of_same(slots), streams.recency["time"][slots])
-    return streams.mutes.of_samples(slots, in_seconds(times), in_seconds(before))
+    return streams.mutes.of_samples(slots, in_seconds(times), _before(slots, came_at, streams))
+
+
+def _before(slots: Ints, times: Ints, streams: Streams) -> Floats:
+    """The time of each one's last sample."""
+    return in_seconds(previous(times, next_of_same(slots), streams.recency["time"][slots]))
+
+
+def _terms(inputs: Inputs, streams: Streams, local_seconds: Floats) -> Records:
+    slots, came_at = inputs.slots, inputs.samples.times
+    terms = np.zeros(len(slots), Terms.dtype)
+    if streams.knowledge:
+        rows = Rows(inputs.samples.targets, inputs.features, inputs.texts)
+        terms = streams.knowledge.terms(slots, rows, local_seconds)
+    if streams.mutes.expects_levels:
+        spans = _before(slots, came_at, streams), in_seconds(came_at)
+        terms["new_level"] = streams.mutes.bring_new_level(slots, *spans)
+    return terms
 
 
 def step(inputs: Inputs, streams: Streams, muted: Flags | None, widened: set[int]) -> Steps:
     """`widened` has the assets whose models must widen on the way."""
     bank, zone, seconds = streams.bank, streams.policy.timezone, in_seconds(inputs.times)
     offsets = utc_offsets(zone, seconds) if zone else None
+    terms = None
+    if streams.knowledge or streams.mutes.expects_levels:
+        terms = _terms(inputs, streams, seconds if offsets is None else seconds + offsets)
 
     def call(rows: Ints | slice, asked_in: Ints | None) -> Steps:
         return bank.step(
@@ -45,6 +67,7 @@ def step(inputs: Inputs, streams: Streams, muted: Flags | None, widened: set[int
             utc_offsets=None if offsets is None else offsets[rows],
             muted=None if muted is None else muted[rows],
             asked_in=asked_in,
+            terms=None if terms is None else terms[rows],
         )
 
     if not widened:

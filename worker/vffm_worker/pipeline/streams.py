@@ -4,21 +4,24 @@ Other modules read its fields, and change them only through its methods.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import chain, repeat
+from math import inf
 
 import numpy as np
-from vffm_model import AlertRule, Bank, Limits, SnapshotError
+from vffm_model import AlertRule, Bank, Duty, Limits, SnapshotError
 from vffm_model.peers.standing import Stance
 from vffm_model.rule import Role
 
 from vffm_worker.formats.records import Kind, Severity
-from vffm_worker.formats.samples import Flags, Floats, Ints, Layout, Pairs, width
+from vffm_worker.formats.samples import TARGET, Flags, Floats, Ints, Layout, Pairs, width
 from vffm_worker.groups import Groups, Named, number_of
 from vffm_worker.pipeline import readings
 from vffm_worker.pipeline.arrays import Table, with_room
 from vffm_worker.pipeline.assets import Assets
 from vffm_worker.pipeline.columns import MOST_WITH_TARGETS, VACANT, grown, names_of
 from vffm_worker.pipeline.fitting import fitted, named_as_in
+from vffm_worker.pipeline.knowledge import Described, Knowledge
 from vffm_worker.pipeline.membership import (
     ALL_TARGETS,
     ASKED_FOR,
@@ -34,6 +37,7 @@ from vffm_worker.pipeline.mutes import Mutes, Mutings
 from vffm_worker.pipeline.outcome import Accepted, Alerted, Moment
 from vffm_worker.pipeline.peers import peers_of, stance_of
 from vffm_worker.pipeline.policy import Policy
+from vffm_worker.pipeline.precedents import lasting, longest_silence
 from vffm_worker.pipeline.selector import Selector, with_target
 from vffm_worker.pipeline.silence import Hearing
 from vffm_worker.pipeline.state import (
@@ -61,6 +65,8 @@ _FACTS = np.dtype(
         ("spoken_for", bool),  # by that verdict, so it does not page by itself
         ("verdict", bool),  # it is no stream of the input, but holds an asset's verdict
         ("occupied", bool),
+        ("input_only", bool),
+        ("dismissals", bool),  # some of its precedents were dismissed
         ("wanted", bool),  # the settings still have its target
         ("named", bool),  # and name it in full
         ("own", bool),  # it has columns of its own
@@ -71,7 +77,7 @@ _FACTS = np.dtype(
     ],
     align=True,
 )
-_NO_LIMITS = Limits()
+_NO_LIMITS, _UNKNOWN = Limits(), Described()
 _VACANT = np.zeros((), _FACTS)
 _BOOKKEEPING_BYTES = 1200
 """What Python takes for a stream, beside its model."""
@@ -94,7 +100,10 @@ class Streams:
         self.facts: Table = np.zeros(0, _FACTS)
         """By slot, what a whole batch needs to know at once."""
         self.hearing = Hearing()
-        self.mutes = Mutes(policy.windows)
+        self.mutes = Mutes(policy.windows, policy.planned)
+        self.knowledge = Knowledge(policy.known)
+        self.no_faults: frozenset[str] = frozenset()
+        """In a file: the episodes and incidents that are to be dismissed once they end."""
         self.groups = Groups()
         """Those whose verdicts are at home here."""
         self.group_names: dict[int, Named] = {}
@@ -161,6 +170,10 @@ class Streams:
         target = ALL_TARGETS if is_verdict(stream.name) else stream.target
         return with_target(stream.asset.labels, target or self.policy.sole_target)
 
+    def signals(self, slot: int) -> tuple[str, ...]:
+        """The names of its target, and then of its features."""
+        return self.labels(slot).get("target", TARGET), *self.at[slot].columns
+
     def asset_name(self, slot: int) -> str:
         """As people know it: its host's, if it has one."""
         group = self.group_names.get(self.facts["group"].item(slot))
@@ -174,20 +187,22 @@ class Streams:
             candidates = {self.slot_of[name] for name in names if name in self.slot_of}
             candidates.update(*map(self.slots_of, [*names, *map(verdict_name, names)]))
             candidates.update(*(self._grouped.get(number_of(name), ()) for name in names))
-        found = (slot for slot in candidates if self._matcher(slot)(selector))
+        found = (slot for slot in candidates if self.matcher(slot)(selector))
         return sorted(found, key=lambda slot: self.at[slot].name)
 
     def rule(self, slot: int) -> AlertRule:
         if self.policy.overrides:
-            matches = self._matcher(slot)
+            matches = self.matcher(slot)
             for selector, rule in self.policy.overrides:
                 if matches(selector):
                     return rule
         return self.policy.rule
 
     def limits(self, slot: int) -> Limits:
-        if self.policy.limits and not self.facts["verdict"][slot]:
-            matches = self._matcher(slot)
+        if self.policy.limits and not (
+            self.facts["verdict"][slot] or self.facts["input_only"][slot]
+        ):
+            matches = self.matcher(slot)
             for selector, limits in self.policy.limits:
                 if matches(selector):
                     return limits
@@ -196,17 +211,19 @@ class Streams:
     def severity(self, slot: int, kind: Kind, found: Severity) -> Severity:
         """The severity that the settings give this stream's episodes of a kind, or else `found`."""
         for selector, of_kind, severity in self.policy.severities:
-            if of_kind == kind and self._matcher(slot)(selector):
+            if of_kind == kind and self.matcher(slot)(selector):
                 return severity
         return "warning" if self.facts["spoken_for"][slot] and kind not in ASKED_FOR else found
 
     def groundless(self, slot: int) -> dict[Kind, str]:
-        """Its episodes that the settings have taken the ground from, each with what it has lost."""
+        """Its episodes that the settings have taken the ground from, each with the reason."""
         episodes, lost = self.at[slot].episodes, dict[Kind, str]()
+        if self.facts["input_only"][slot]:
+            return dict.fromkeys(episodes, "is now an input only")
         if "limit" in episodes and not self.limits(slot):
-            lost["limit"] = "a limit"
+            lost["limit"] = "no longer has a limit"
         if "peer" in episodes and not self.facts["peers"][slot]:
-            lost["peer"] = "peers"
+            lost["peer"] = "no longer has peers"
         return lost
 
     def accept(self, change: Accepted) -> None:
@@ -247,6 +264,7 @@ class Streams:
         for slot in self.members[number]:
             if (own := self.at[slot].own_columns) is not None:
                 self._set_own_columns(slot, fitted(own, self.at[slot].shared_columns))
+            self._follow_columns(slot)
 
     def widen(self, number: int) -> None:
         """Give an asset's models the features that its columns have gained."""
@@ -256,6 +274,7 @@ class Streams:
     def widen_model(self, slot: int, features: int) -> None:
         if self.bank.width(slot) < features:
             self.bank.widen(slot, features)
+            self._follow_columns(slot)
 
     def vacate(self, asset: str, gone: str) -> None:
         """Forget a column, if the asset has it and it is no stream's target."""
@@ -271,6 +290,7 @@ class Streams:
                 self.bank.clear_feature(slot, index - (0 < int(self.facts["cell"][slot]) <= index))
             else:
                 self._set_own_columns(slot, tuple(VACANT if n == gone else n for n in own))
+            self._follow_columns(slot)
 
     def remove(self, slot: int) -> None:
         """An asset goes with its last stream."""
@@ -351,6 +371,11 @@ class Streams:
         self.widen_model(slot, len(columns))
         self.facts["own"][slot] = differ = columns != stream.shared_columns
         stream.own_columns = columns if differ else None
+        self._follow_columns(slot)
+
+    def _follow_columns(self, slot: int) -> None:
+        if self.knowledge:
+            self._apply_settings(slot)
 
     def _load_model(self, snapshot: Snapshot) -> int:
         stream = snapshot.stream
@@ -377,7 +402,8 @@ class Streams:
             self.policy = policy
             self.bank.retune(policy.parameters)
             self.bank.set_forecasts(policy.horizons, policy.forecast_every)
-            self.mutes.change(policy.windows, self.mutes.mutings)
+            self.mutes.configure(policy.windows, policy.planned)
+            self.knowledge = Knowledge(policy.known)
             for slot in self.at:
                 self._apply_settings(slot)
         if policy.targets and policy.former_target:
@@ -396,7 +422,7 @@ class Streams:
         news = self.assets.relabel(labels)
         policy = self.policy
         chosen_by_labels = policy.overrides, policy.limits, policy.asset_labels, policy.peers_by
-        if any(chosen_by_labels) or self.mutes or policy.targets:
+        if any(chosen_by_labels) or self.mutes or policy.targets or self.knowledge:
             for asset in news:
                 for slot in self.slots_of(asset):
                     self._apply_settings(slot)
@@ -404,17 +430,20 @@ class Streams:
 
     def set_mutes(self, mutings: Mutings) -> None:
         changed = {each.selector for each in set(mutings) ^ set(self.mutes.mutings)}
-        self.mutes.change(self.policy.windows, mutings)
+        self.mutes.change(mutings)
         for slot in set().union(*map(self.select, changed)):
-            self.mutes.place(slot, self._matcher(slot))
+            self.mutes.place(slot, self.matcher(slot))
 
     def note(self, change: Alerted) -> None:
         if (slot := self.slot_of.get(change.stream)) is not None:
             stream = self.at[slot]
+            was = longest_silence(stream.alerting.precedents)
             stream.alerting = CALM if change.alerting == CALM else change.alerting
             stream.asset.incident = change.incident
             stream.asset.incident_until = change.incident_until
             self._flag(slot)
+            if longest_silence(stream.alerting.precedents) != was:
+                self._apply_settings(slot)
 
     def keep_waiting(self, slot: int, name: str, waiting: Waiting, room: int) -> int:
         """Let a sample wait under `name`, in place of any other, and count those that give way."""
@@ -469,35 +498,55 @@ class Streams:
     def _flag(self, slot: int) -> None:
         alerting, facts = self.at[slot].alerting, self.facts[slot]
         facts["open"], facts["retired"] = bool(alerting.episodes), alerting.retired
-        facts["odd"] = odd = "peer" in alerting.episodes
+        odd, past = "peer" in alerting.episodes, alerting.precedents
+        facts["odd"] = odd or lasting(past, "peer") is not None
         facts["in_incident"] = len(alerting.episodes) > odd
+        facts["dismissals"] = any(each.dismissed for each in past)
         facts["silent"] = silent = "silent" in alerting.episodes
+        followed = any(
+            each.excused or kind in ("asset", "invalid") for kind, each in alerting.episodes.items()
+        )
         facts["unsettled"] = (
-            silent or alerting.retired or alerting.grace > 0 or bool(self.groundless(slot))
+            (silent or alerting.retired or alerting.grace > 0 or bool(self.groundless(slot)))
+            or followed
+            or any(each.lasts for each in past)
         )
 
     def _apply_settings(self, slot: int) -> None:
         stream, policy = self.at[slot], self.policy
-        group, is_host = (None, False) if is_verdict(stream.name) else group_of(stream, policy)
+        known = _UNKNOWN
+        if self.knowledge:
+            known = self.knowledge.place(slot, self.signals(slot), self.matcher(slot))
+        if is_verdict(stream.name):
+            known = Described(duty=Duty(healthy=known.duty.healthy))
+        else:
+            self.bank.describe(slot, known.sensors, known.duty)
+        self.facts["input_only"][slot] = known.input_only
+        apart = is_verdict(stream.name) or known.input_only
+        group, is_host = (None, False) if apart else group_of(stream, policy)
         self._join(slot, group)
         spoken_for = group is not None and not pages_by_itself(
-            stream.name, self.labels(slot).get("target", ""), policy, self._matcher(slot)
+            stream.name, self.labels(slot).get("target", ""), policy, self.matcher(slot)
         )
         rule, target, patterns = self.rule(slot), stream.target, policy.targets or ()
         # Of a host's hundreds of series, some are always a little off.
         reticent = is_host and spoken_for and self.severity(slot, "stuck", "warning") == "warning"
         role = Role("asset") if is_verdict(stream.name) else Role()
         role = member_role(rule, policy, reticent=reticent) if group else role
-        self.bank.set_rule(
-            slot, rule, role._replace(forecast=bool(policy.horizons)), self.limits(slot)
-        )
-        self.hearing.set_least(slot, max(rule.min_duration, self.policy.min_silence))
-        self.mutes.place(slot, self._matcher(slot))
+        forecast = bool(policy.horizons) and not known.input_only
+        role = role._replace(forecast=forecast, explained=known.explained)
+        if known.duty.healthy and is_verdict(stream.name):
+            rule = replace(rule, accept_after=inf)
+        self.bank.set_rule(slot, rule, role, self.limits(slot))
+        dismissed = longest_silence(stream.alerting.precedents)
+        self.hearing.set_least(slot, max(rule.min_duration, policy.min_silence, dismissed))
+        self.mutes.place(slot, self.matcher(slot))
         facts = self.facts[slot]
         facts["sensitivity"], facts["spoken_for"] = rule.sensitivity, spoken_for
         facts["wanted"] = target is None or is_target(target, patterns)
         facts["named"] = target in named_in_full(patterns)
-        compared = policy.peers_by and not is_verdict(stream.name)
+        is_angle = known.sensors and known.sensors[0].turn
+        compared = policy.peers_by and not (apart or is_angle)
         self._join_peers(slot, peers_of(self.labels(slot), policy.peers_by) if compared else None)
         if facts["peers"]:
             self.stances = with_room(self.stances, slot, np.zeros((), Stance.dtype))
@@ -530,7 +579,7 @@ class Streams:
         self.group_names[number] = group
         return number, number_of(f"{group.name}\n{self.at[slot].name}")
 
-    def _matcher(self, slot: int) -> Callable[[Selector], bool]:
+    def matcher(self, slot: int) -> Callable[[Selector], bool]:
         stream = self.at[slot]
         return lambda selector: selector.matches(
             stream.name,

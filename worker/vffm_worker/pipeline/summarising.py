@@ -29,9 +29,10 @@ def summaries_of(
     parts = [_ended(markers, streams, kind) for kind in (_OF_ASSET, _OF_PEERS) if markers]
     names: dict[int, str] = {}
     if predicted and predicted.steps.shares is not None:
-        parts.append(
-            part := _steps(predicted, streams, _OF_ASSET, ~np.isnan(predicted.samples.targets))
-        )
+        terms = predicted.steps.terms
+        labelled = ~np.isnan(predicted.samples.targets) | (terms["invalid"] > 0)
+        parts.append(part := _steps(predicted, streams, _OF_ASSET, labelled))
+        part.rows["idle"] = np.maximum(terms["idle"], terms["invalid"])[part.steps]
         part.rows["share"] = predicted.steps.shares[part.steps]
         away = np.unique(predicted.slots[part.steps[part.rows["share"]["distance"] > 0]])
         names = dict(zip(streams.facts["member"][away].tolist(), streams.names(away), strict=True))

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_settings import NoDecode
 from vffm_model.rule import checked_horizons
 
-from vffm_worker.settings.alerts import Duration
+from vffm_worker.settings.durations import Duration
 from vffm_worker.settings.section import Section
 
 _HOUR = 3600.0

@@ -29,6 +29,7 @@ from vffm_worker.settings.monitoring import (
 from vffm_worker.settings.peers import PeerSettings
 from vffm_worker.settings.prometheus import PrometheusSettings
 from vffm_worker.settings.section import Section
+from vffm_worker.settings.signals import SignalSettings
 
 
 def _kafka_name(name: str) -> str:
@@ -48,6 +49,7 @@ class Topics(Section):
     dead_letters: KafkaName
     state: KafkaName
     repartition: KafkaName
+    events: KafkaName | None = None
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
@@ -86,6 +88,7 @@ class Settings(BaseSettings):
     input: InputSettings = Field(default_factory=lambda: InputSettings.model_validate({}))
     prometheus: PrometheusSettings = PrometheusSettings()
     model: Parameters = Field(default_factory=Parameters.of)
+    signals: list[SignalSettings] = []
     alerts: AlertSettings = AlertSettings()
     forecast: ForecastSettings = ForecastSettings()
     peers: PeerSettings = PeerSettings()
@@ -112,6 +115,7 @@ class Settings(BaseSettings):
     def _name_after_application(cls, given: Any, info: ValidationInfo) -> Any:
         prefix = info.data.get("application_id", "vffm")
         names = {role: f"{prefix}.{role.replace('_', '-')}" for role in Topics.model_fields}
+        del names["events"]  # none is read unless it is named
         return names | given if isinstance(given, dict) else given
 
     @field_validator("model", mode="before")
@@ -129,4 +133,5 @@ class Settings(BaseSettings):
             horizons=self.forecast.horizons,
             forecast_every=self.forecast.period,
             peers_by=self.peers.by,
+            known=self.alerts.known(tuple(s.entry for s in self.signals), self.input.timezone),
         )

@@ -4,6 +4,7 @@ The record commits with the commands' changes. It tells each sender how its comm
 a worker which commands were carried out while none ran.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import msgspec
@@ -11,6 +12,7 @@ import msgspec
 from vffm_worker.pipeline import Outcome, Partition
 from vffm_worker.pipeline.commands import Command, CommandError, Import, Selector
 from vffm_worker.pipeline.membership import shown_name
+from vffm_worker.pipeline.mutes import Muting
 
 _SENDERS_KEPT = 100
 _REASON_LENGTH = 300
@@ -21,6 +23,13 @@ class Queued(NamedTuple):
     sender: bytes | None
     """The record's key, which is the same for all that one run of `vffm` sends."""
     command: Command
+
+
+class Announced(NamedTuple):
+    partition: int
+    offset: int
+    muting: Muting | str
+    """Or why the record is not an event."""
 
 
 class Reply(msgspec.Struct, array_like=True):
@@ -39,6 +48,9 @@ class Replies(msgspec.Struct):
     """No command before this offset of that topic is carried out again."""
     by_sender: dict[bytes, Reply] = {}
     """Oldest first."""
+    events_id: str = ""
+    events_read: dict[int, int] = {}
+    """For each partition of that topic of events, the next offset to take up."""
 
 
 class CommandQueue:
@@ -72,6 +84,16 @@ class CommandQueue:
         reply.obeyed += 1
         reply.streams += streams
         return streams
+
+    def unheard(self, events: Iterable[Announced], topic_id: str) -> list[Announced]:
+        """Those that the partition has not taken up, which it must now do."""
+        replies = self.replies
+        if topic_id != replies.events_id:
+            replies.events_id, replies.events_read = topic_id, {}
+        new = [each for each in events if each.offset >= replies.events_read.get(each.partition, 0)]
+        replies.events_read |= {each.partition: each.offset + 1 for each in new}
+        self.unwritten |= bool(new)
+        return new
 
 
 def _selector_of(command: Command) -> Selector:
