@@ -23,7 +23,7 @@ def settings(toml=""):
 
 
 def clock(days, step):
-    return MONDAY + np.arange(0, days * DAY, step)
+    return MONDAY + np.arange(0.0, days * DAY, step)
 
 
 def traffic(times, seed, noise=0.03):

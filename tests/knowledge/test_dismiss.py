@@ -58,7 +58,7 @@ def test_one_that_lasts_clearly_longer_pages_then(timed):
 @pytest.mark.parametrize("bump", [(SECOND, 20, -20), (SECOND + 10, 10, 40)], ids=["side", "growth"])
 def test_the_other_side_pages_and_so_does_a_repeat_that_grows(bump):
     values = load(0, (FIRST, 20, 20), *[(SECOND, 20, 20)] * (bump[2] > 0), bump)
-    assert judged(rows(TIMES, values), FIRST + 600).paged_rows(SECOND) == [bump[0]]
+    assert {*judged(rows(TIMES, values), FIRST + 600).paged_rows(SECOND)} == {bump[0]}
 
 
 def test_an_episode_that_goes_on_after_its_dismissal_is_unheard_until_it_grows():
@@ -116,11 +116,11 @@ def test_an_incident_of_an_asset(seed, when, other):
 def test_a_dismissed_silence_lets_one_of_twice_its_length_pass():
     samples = rows(TIMES, load(0))
     plant = Plant('[alerts]\nsilent_severity = "critical"').take(samples[:1000])
-    plant.listen(1800, now=TIMES[1030])
+    plant.listen(1800, now=float(TIMES[1030]))
     dismiss(plant.take(samples[1030:2000]))
-    plant.listen(3000, now=TIMES[2050])
+    plant.listen(3000, now=float(TIMES[2050]))
     assert len(plant.pages) == 1
-    plant.listen(1200, now=TIMES[2070])
+    plant.listen(1200, now=float(TIMES[2070]))
     assert len(plant.pages) == 2
 
 

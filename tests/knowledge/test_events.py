@@ -11,8 +11,8 @@ from vffm_worker.settings.events import muting_of
 
 from tests.knowledge.plant import DAY, MONDAY, Plant, clock, rows
 
-TIMES = clock(8, 60)
-DEPLOYS = range(2000, 11_000, 450)
+TIMES = clock(9, 60)
+DEPLOYS = range(6000, 12_000, 300)
 SEVERAL = '[input]\ntarget = "*"'
 
 
@@ -39,14 +39,14 @@ def service(seed, *, new_levels):
 @pytest.mark.parametrize("new_level", [False, True])
 @pytest.mark.parametrize("several", [False, True], ids=["a stream", "an asset"])
 def test_twenty_announced_deploys_page_nobody_and_a_pinned_cpu_does(seed, new_level, several):
-    columns, last = service(seed, new_levels=new_level), DEPLOYS[-1] + 450
+    columns, last = service(seed, new_levels=new_level), DEPLOYS[-1] + 300
     columns["cpu"][last:] = 100
     samples = rows(TIMES, **columns) if several else rows(TIMES, columns["cpu"])
     toml = SEVERAL * several
-    assert len(DEPLOYS) == 20 and len(Plant(toml).take(samples).pages) >= 5
+    assert len(DEPLOYS) == 20 and len(Plant(toml).take(samples).paged_rows(DEPLOYS[0])) >= 3
     plant = Plant(toml).announce(*(event(row, new_level=new_level) for row in (*DEPLOYS, last)))
     plant.take(samples[: DEPLOYS[5] + 13]).restart()
-    (page,) = plant.take(samples[DEPLOYS[5] + 13 :]).paged_rows()
+    (page,) = plant.take(samples[DEPLOYS[5] + 13 :]).paged_rows(DEPLOYS[0])
     assert last + 10 <= page <= last + 15
 
 

@@ -28,7 +28,7 @@ def test_a_kept_normal_catches_wear_of_one_percent_a_month(seed):
     plant.snapshot_everything()
     plant.restart()
     plant.take(samples[1000:])
-    assert END < plant.fired[0]["offset"] < 3 * END
+    assert END < plant.paged_rows()[0] < 3 * END
     assert plant.stream("m").episodes["drift"].severity == "critical"
     assert "adapted" not in {alert["resolution"] for alert in plant.alerts}
     # Left to itself, it takes wear that was always there for the stream's nature.

@@ -52,8 +52,8 @@ def test_a_machine_that_has_stopped_is_not_missed_and_one_that_runs_is():
     samples = rows(TIMES, **machine(0))
     for last, kinds in ((1510, []), (1490, ["silent"])):
         plant = Plant(f'[input]\ntarget = "*"\n{RUNNING}').take(samples[:last])
-        plant.listen(3600, now=TIMES[last] + 3600)
-        assert [alert["kind"] for alert in plant.alerts] == kinds
+        plant.listen(3600, now=float(TIMES[last]) + 3600)
+        assert [alert["kind"] for alert in plant.fired] == kinds
 
 
 def test_a_limit_does_not_apply_to_a_machine_that_has_stopped():

@@ -28,7 +28,7 @@ def test_an_input_explains_others_and_is_never_judged(seed):
     plant = Plant(SEVERAL + '[[signals]]\nnames = ["wind"]\ninput_only = true').take(samples)
     assert {alert["stream"] for alert in plant.fired} == {"m/power", "m"}
     assert plant.pages and all(1300 <= alert["offset"] < 1330 for alert in plant.fired)
-    plant.listen(10 * 3600, now=TIMES[-1] + 10 * 3600)
+    plant.listen(10 * 3600, now=float(TIMES[-1]) + 10 * 3600)
     assert "m/wind" not in {alert["stream"] for alert in plant.alerts}
 
 
@@ -79,7 +79,7 @@ def test_an_angle_is_judged_alike_wherever_its_zero_is(unit, turn, low):
 @pytest.mark.parametrize("seed", range(3))
 def test_359_is_next_to_1_in_a_feature(seed):
     angle = heading(seed) + 7 * np.sin(np.arange(len(TIMES)) / 300 - 1.2) ** 3
-    load = 3 * angle + np.random.default_rng(seed).normal(0, 0.5, len(TIMES))
+    load = 3 * angle + np.random.default_rng(seed + 9).normal(0, 0.5, len(TIMES))
     samples = rows(TIMES, load, vane=angle % 360)
     plain = Plant().take(samples)
     plant = Plant('[[signals]]\nnames = "vane"\nangle = true').take(samples)

@@ -24,6 +24,7 @@ class Member(Record):
     from_mean: float
     from_normal: float
     strained: float
+    excused: float  # samples left in which a fault that came in a mute may be ending
     # A total that only counts up leaves any normal, so only its pace can tell of a fault.
     fell: float
     rises: float
@@ -67,7 +68,12 @@ def weigh(
     share.settled = given.adapted or alone.adapted or (counts_up and alone.lasting)
     # A mute keeps a new fault out, but does not end one that was counted.
     was_strained, member.strained = member.strained, False
-    if (muted and not was_strained) or (rule.guarded and not given.told):
+    is_far = abs(given.gap) > c.far * given.spread or abs(alone.gap) > c.far * alone.spread
+    ending = (given.fault or alone.fault) and not is_far
+    member.excused = max(member.excused - 1, 0.0) if ending else 0.0
+    if muted and not was_strained:
+        member.excused = c.known_after
+    if member.excused or (rule.guarded and not given.told):
         return
     if machine.counts(rule, alone, alone.gap):
         stir = math.sqrt(sudden) * (math.sqrt(unusual) + math.sqrt(abnormal)) / 2

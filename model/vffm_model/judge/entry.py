@@ -76,7 +76,7 @@ def find(
         if head.outdated or terms.afresh:
             _start_afresh(memory, slot, bool(head.alone))
         if terms.new_level and learning.is_known(head, c):
-            new_level.expect(head.survey, c)
+            new_level.expect(head, c)
         if terms.idle:
             continue
         if looks[row] and not head.readings.count:

@@ -11,23 +11,25 @@ from vffm_model.judge.sections import Stream
 from vffm_model.normal import rebasing
 from vffm_model.normal.expecting import Expected
 from vffm_model.normal.rebasing import Change
-from vffm_model.normal.state import Survey
+from vffm_model.normal.state import Head
 from vffm_model.numerics.compiler import average, called, compiled, median
 
 
 @compiled
-def expect(survey: Survey, c: Constants) -> None:
-    survey.left, survey.count = c.few, 0.0
+def expect(head: Head, c: Constants) -> None:
+    head.survey.left, head.survey.count, head.former.seconds = c.few, 0.0, 0.0
 
 
 @called
-def follow(stream: Stream, expected: Expected, finding: Finding, c: Constants) -> None:
+def follow(stream: Stream, expected: Expected, finding: Finding, kept: bool, c: Constants) -> None:
     """Clears the evidence of a sample that may be at the new level, and at last takes that."""
     head, gap, spread = stream.normal.head, finding.gap, finding.spread
     survey, read = head.survey, head.readings
     survey.left -= 1
-    least = max(min(abs(expected.value), abs(read.last)), c.far * spread)
-    if not (abs(gap) < least and c.far * finding.dwell < 1):
+    likely = _is_near(read.last, expected.value) or abs(gap) < c.far * spread
+    if len(stream.normal.fit.ranges):  # which may have moved normal too
+        likely = likely or _is_near(read.last, survey.before)
+    if not (likely and c.far * finding.dwell < 1):
         return
     finding.jump = finding.record = finding.shift = 0.0
     finding.adapted, survey.count = True, survey.count + 1
@@ -38,8 +40,17 @@ def follow(stream: Stream, expected: Expected, finding: Finding, c: Constants) -
     survey.earlier, survey.last, gap = survey.last, gap, survey.gap
     if survey.left or 2 * survey.count <= c.few or 2 * abs(gap) < spread:
         return
+    if len(stream.normal.fit.ranges) and not kept:
+        head.outdated = True  # the features may have new levels and new effects too
+        return
     doubt = min((gap / (read.high - read.low + spread)) ** 2, 1.0)
     read.low, read.high = read.low + min(gap, 0.0), read.high + max(gap, 0.0)
     slope = rebasing.likely_slope(head, gap, spread)
     change = Change(gap, expected.height, slope, doubt, 0.0, head.elapsed, head.variance)
     rebasing.rebase(stream.normal, change, c)
+    head.former.seconds = 0.0  # a return must be announced too
+
+
+@compiled
+def _is_near(value: float, other: float) -> bool:
+    return abs(value - other) < min(abs(value), abs(other))

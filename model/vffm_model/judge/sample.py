@@ -30,7 +30,7 @@ def step(
     time, faulty, head.interval = reading.time, guard[0].seconds, reading.interval
     timed = time != NO_TIME and reading.interval > 0
     ahead, beyond = max(time - head.time, 0.0) if timed and head.time else reading.interval, 0.0
-    surveys = head.survey.left > 0 and not muted
+    announced, surveys = muted, head.survey.left > 0 and not muted
     # From here on, that only means that the sample teaches nothing.
     muted = muted or surveys or terms.holiday > 0 or terms.kept > 0
     if terms.kept:  # or wear that began in the healthy period would be expected to go on
@@ -59,7 +59,9 @@ def step(
     finding.time, finding.timed, finding.history = time, timed, head.history
     weight = _weigh(stream, reading, expected, beyond, muted, finding, c)
     if surveys:
-        new_level.follow(stream, expected, finding, c)
+        new_level.follow(stream, expected, finding, terms.kept > 0, c)
+    elif not announced:
+        head.survey.before = expected.value
     if guard[0].state and not muted and _settles(head, guard, finding, accept_after, c):
         finding.adapted = True
         adapt(stream, guard, c)

@@ -26,6 +26,7 @@ class Former(Record):
 class Survey(Record):
     """Of the level after an announced change."""
 
+    before: float  # normal, at the last sample before the change
     left: float  # samples
     count: float
     gap: float  # from the old normal: the mean, and the last two

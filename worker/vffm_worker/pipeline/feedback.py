@@ -22,6 +22,8 @@ class Feedback(Publisher):
         """Whether a first alert is only news of a dismissed episode, which had that kind."""
         if not (past := precedents.lasting(self._streams.at[slot].alerting.precedents, was)):
             return False
+        if alert.kind == "asset":  # or the small stirs at its end would seem to lead it
+            alert.distance = max(alert.distance or 0.0, past.distance)
         if is_like := past.is_as_large(alert):
             self._remember(slot, [replace(past, kind=alert.kind)])
         else:

@@ -31,6 +31,7 @@ class Precedent(msgspec.Struct, frozen=True, array_like=True):
     severity: Severity
     direction: Literal["above", "below"] | None
     peaks: Peaks
+    distance: float
     started_at: int
     first_offset: int
     length: int

@@ -136,6 +136,7 @@ class Publisher:
             alert.severity,
             ended.alert.direction,
             precedents.peaks_with(ended.peaks, alert),
+            alert.distance or 0.0,
             ended.started_at,
             ended.first_offset,
             max(length_of(ended, last), 0),
