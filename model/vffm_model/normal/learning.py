@@ -115,9 +115,10 @@ def _learn_seasons(
     loose = (head.level.wander + expected.cut) / (1 + head.gain)
     rest = loose + expected.mean + expected.lift + head.level.early
     season.learn(head.day, normal.day, in_day, DAY, rest + expected.day, 0.0, lesson, c)
-    # The week has what the day would leave at full weight, and on the first day nothing.
+    # The week has what the day would leave at full weight, and nothing until the day is known.
     left = -lesson.gap
-    if normal.day[season.index_of(normal.day, in_day)].variance:
+    unproven = head.elapsed < 2 * DAY and head.day.weight < 0.5
+    if normal.day[season.index_of(normal.day, in_day)].variance and not unproven:
         left = rest + expected.day - season.offered(head.day, normal.day, in_day)
         left += expected.week - season.mean(head.day)
         if not normal.week[season.index_of(normal.week, in_week)].variance:
