@@ -1,7 +1,12 @@
 """What a signal is: an input only, an angle, or valid within a range."""
 
+from datetime import datetime
+from pathlib import Path
+
 import numpy as np
 import pytest
+from scipy.signal import lfilter
+from vffm_model import VFFMOSELM, Sensor
 from vffm_worker.pipeline.doubts import doubts
 
 from tests.knowledge.plant import Plant, clock, rows
@@ -145,3 +150,45 @@ def test_what_has_no_effect_is_named(toml, message):
     plant = Plant(toml).take(rows(TIMES[:200], power[:200], wind=wind[:200]))
     (doubt,) = doubts(plant.streams, whole=True)
     assert message in doubt
+
+
+def test_the_manuals_settings_leave_only_a_turbines_own_faults():
+    page = (Path(__file__).parents[2] / "docs" / "plant.md").read_text(encoding="utf-8")
+    toml = page.split("```toml\n")[1].split("```")[0]
+    assert len(toml.splitlines()) <= 10
+    rng, times = np.random.default_rng(0), clock(30, 600)
+    weather = lfilter([0.2], [1, -0.98], rng.normal(size=(2, len(times))))
+    wind = np.abs(7 + 3 * weather[0]) + 12 * (np.abs(np.arange(len(times)) - 3000) < 20)
+    direction = (350 + 25 * weather[1]) % 360
+    power = 2000 / (1 + np.exp(8 - wind)) * (wind > 3.5) * rng.normal(1, 0.02, len(times))
+    pitch = np.where(wind > 3.5, 2 * np.logaddexp(0, wind - 11), 90) + rng.normal(
+        0, 0.2, len(times)
+    )
+    trip = 3500 + np.argmax(wind[3500:] > 8)
+    power[trip : trip + 12] = 0
+    samples = rows(times, wind=wind, direction=direction, power=power, pitch=pitch)
+    assert Plant(SEVERAL).take(samples).paged_rows(1000)[0] < trip
+    plant = Plant(SEVERAL + toml).take(samples)
+    assert not {"m/wind", "m/direction"} & {alert["stream"] for alert in plant.alerts}
+    assert [row - trip for row in plant.paged_rows(1000)] in ([0], [1])
+
+
+def test_the_library_takes_the_same_knowledge_and_saves_it():
+    angle, wind = heading(0) % 360, np.where(np.arange(len(TIMES)) % 100 == 50, -999, 5.0)
+    running = np.arange(len(TIMES)) // 100 != 9
+    told = '[[signals]]\nnames = "wind"\nvalid = [0, 50]\n' + ANGLE
+    told += '\n[alerts]\nrunning = "on"\nsettle = "1h"\nhealthy = [2026-03-03, 2026-03-05]'
+    plant = Plant(told).take(rows(TIMES, angle, on=running, wind=wind))
+    model = VFFMOSELM().describe(
+        Sensor(turn=360),
+        {"wind": Sensor(low=0, high=50)},
+        settle=3600,
+        healthy=(datetime(2026, 3, 3), datetime(2026, 3, 6)),
+    )
+    normals = []
+    for part in (slice(1002), slice(1002, None)):
+        features = {"on": running[part], "wind": wind[part]}
+        normals.append(model.run(features, angle[part], TIMES[part], running=running[part]).normal)
+        model = VFFMOSELM.from_bytes(model.to_bytes())
+    np.testing.assert_array_equal(np.concatenate(normals), plant.column("normal"))
+    assert abs((model.forecast([600])[0].value - 352 + 180) % 360 - 180) < 3
