@@ -26,6 +26,7 @@ RECORDS = 5000
 ROUNDS = 10
 MOST_SECONDS, MOST_MEGABYTES = 4, 200
 NAMES = ("rpm", "flow", "inlet", "outlet", "heat", "volts", "amps", "wear")
+GRADES = ("diesel", "petrol", "kerosene")
 _rng = random.Random(0)
 
 
@@ -65,15 +66,37 @@ def _cases(registry: SchemaRegistry) -> Iterator[tuple[str, dict[str, Any], Call
     def metric(i: int) -> dict[str, Any]:
         return producers.telegraf(at=i, tags={"unit": f"p{i % 1000}"}, kw=41.7, **_numbers())
 
-    schema = producers.avro_record("Pump", ts="long", **dict.fromkeys(("kw", *NAMES), "double"))
-    registry.add(f"schemas/ids/{AVRO_ID}", schema)
+    def nested(i: int) -> dict[str, Any]:
+        numbers = list(_numbers().items())
+        motor = dict(numbers[:3], phases=[value for _, value in numbers[3:6]])
+        return {"ts": (SECONDS + i) * 1000, "kw": 41.7, "motor": motor, "air": dict(numbers[6:])}
+
+    def with_null(i: int) -> dict[str, Any]:
+        return row(i) | {_rng.choice(NAMES): None}
+
+    def avro(schema_id: int, time: Any, number: Any) -> Callable[[int], bytes]:
+        schema = producers.avro_record("Pump", ts=time, **dict.fromkeys(("kw", *NAMES), number))
+        registry.add(f"schemas/ids/{schema_id}", schema)
+        return lambda i: producers.framed(schema_id, producers.avro(schema, row(i)))
+
     kw = {"target": "kw"}
-    yield "json", {"format": "json", **kw}, row
-    yield "connect", {"format": "connect", **kw}, lambda i: producers.connect(row(i))
+    json, connect = {"format": "json", **kw}, {"format": "connect", **kw}
+    framed = {"format": "registry", "registry": {"url": registry.url}, **kw}
+    yield "json", json, row
+    yield "json, with a field of text", json, lambda i: row(i) | {"grade": _rng.choice(GRADES)}
+    yield "json, with a null in any field", json, with_null
+    yield "json, with an id", json | {"id": "lot"}, lambda i: row(i) | {"lot": f"A-{i}"}
+    yield "json, nested", json, nested
+    yield "json, with `each`", json | {"each": "rows"}, lambda i: {"rows": [row(i)]}
+    yield "connect", connect, lambda i: producers.connect(row(i))
+    stamp = {"type": "int64", "name": "org.apache.kafka.connect.data.Timestamp"}
+    yield "connect, with a typed time", connect, lambda i: producers.connect(row(i), ts=stamp)
+    yield "registry, Avro", framed, avro(AVRO_ID, "long", "double")
+    millis = {"type": "long", "logicalType": "timestamp-millis"}
     yield (
-        "registry, Avro",
-        {"format": "registry", "registry": {"url": registry.url}, **kw},
-        lambda i: producers.framed(AVRO_ID, producers.avro(schema, row(i))),
+        "registry, Avro with a typed time and optional fields",
+        framed,
+        avro(AVRO_ID + 100, millis, ["null", "double"]),
     )
     yield "telegraf", {"format": "telegraf", **kw}, metric
     yield "influx", {"format": "influx", **kw}, _influx

@@ -1,6 +1,7 @@
 """Kafka records for tests, and what they decode to."""
 
 import json
+import sys
 from math import isnan
 
 from confluent_kafka import Message
@@ -78,6 +79,17 @@ def learned(*values, **settings):
         partition.process(decoded.samples, outcome)
         assert decoded.rejects == outcome.rejects == []
     return [(each["stream"], each["target"]) for each in published(outcome)[0]]
+
+
+def python_calls(function, *arguments):
+    """How many functions of Python's run in the call: a cost that no other load changes."""
+    events = []
+    sys.setprofile(lambda _frame, event, _argument: events.append(event))
+    try:
+        function(*arguments)
+    finally:
+        sys.setprofile(None)
+    return events.count("call")
 
 
 def _or_none(number):

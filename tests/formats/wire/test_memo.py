@@ -1,6 +1,6 @@
 """What is kept for each series follows the series that are alive, not all that ever were."""
 
-from vffm_worker.formats.wire.memo import MEGABYTE, Memo
+from vffm_worker.formats.wire.memo import MEGABYTE, Memo, size_of
 
 ENTRY_BYTES = 4000
 
@@ -39,3 +39,13 @@ def test_with_more_series_than_fit_most_of_those_that_do_are_still_found():
         memo[number]
     assert len(memo) * ENTRY_BYTES <= 16 * MEGABYTE
     assert len(calls) < 4 * 5000 / 2
+
+
+def test_a_full_memo_stays_bounded_keeps_most_of_a_round_and_forgets_in_the_end():
+    memo = Memo(str.upper, 50_000)
+    for generation in "ab":
+        names = [f"{generation}{i}" for i in range(200)]
+        for _ in range(6):
+            assert [memo[name] for name in names] == [name.upper() for name in names]
+            assert size_of(memo) <= 50_000
+        assert len(memo.keys() & names) > 100

@@ -6,13 +6,16 @@ import pytest
 from vffm_worker.formats import limits
 from vffm_worker.formats.rejects import Reason, Skip
 from vffm_worker.formats.samples import NO_TIME, TARGET, Sample, Treatment
+from vffm_worker.formats.wire import Decoder, InputSettings
 
 from tests.formats.wire.records import (
     RECORD_TIME,
     SECONDS,
     TIME,
+    batch,
     decode,
     only,
+    python_calls,
     record,
     refusal,
     rows,
@@ -90,9 +93,10 @@ def test_mixed_shapes_are_read_like_single_records_and_order_makes_no_layout(usu
 @pytest.mark.parametrize(
     "usual", [USUAL, USUAL | {"site": {"hall": [1]}}, {"target": 1}, {"features": [1, 2]}]
 )
-def test_usual_records_need_no_python_of_their_own(usual, monkeypatch):
-    monkeypatch.setattr("vffm_worker.formats.wire.native.decoder.read_any", pytest.fail)
-    assert len(decode(*[usual] * 200).samples) == 200
+def test_usual_records_need_no_python_of_their_own(usual):
+    decoder, records = Decoder(InputSettings(), 1), batch([usual] * 2000)
+    assert len(decoder.decode(records, 0).samples) == 2000
+    assert python_calls(decoder.decode, records, 0) < 2000
 
 
 @pytest.mark.parametrize(

@@ -13,9 +13,11 @@ from vffm_worker.formats.samples import (
     Pairs,
     Samples,
     Treatment,
-    Value,
     by_row,
     filled,
+    joined_by_row,
+    joined_originals,
+    merged,
     numbered,
     pad,
 )
@@ -95,12 +97,11 @@ def pack_treatments(treatments: dict[int, Treatment], rows: int) -> _Treatments:
 def unpack(pieces: Sequence[Packed]) -> Samples:
     """One batch from many pieces, which may be as small as one sample each."""
     sizes = [len(piece.streams) for piece in pieces]
-    layouts, layout_of = _merged([(piece.layouts, piece.layout_of) for piece in pieces], sizes)
-    treatments, treatment_of = _merged(
-        [(piece.treatments.distinct, piece.treatments.index) for piece in pieces], sizes
-    )
-    treated = list(map(treatments.__getitem__, treatment_of.data)) if any(treatments) else []
-    first_row = np.cumsum([0, *sizes[:-1]]).tolist()
+    layout_of = _widen([piece.layout_of for piece in pieces], sizes)
+    layouts, layout_of = merged([piece.layouts for piece in pieces], layout_of, sizes)
+    index = _widen([piece.treatments.index for piece in pieces], sizes)
+    treatments, index = merged([piece.treatments.distinct for piece in pieces], index, sizes)
+    treated = list(map(treatments.__getitem__, index.data)) if any(treatments) else []
     return Samples(
         streams=list(chain.from_iterable(piece.streams for piece in pieces)),
         partitions=_widen([piece.partitions for piece in pieces], sizes),
@@ -112,30 +113,11 @@ def unpack(pieces: Sequence[Packed]) -> Samples:
         layout_of=layout_of,
         features=pad(_floats([piece.features for piece in pieces]), layouts, layout_of),
         treatments=by_row(treated),
-        keys=_originals([piece.keys for piece in pieces], sizes),
-        values=_originals([piece.values for piece in pieces], sizes),
+        keys=joined_originals([piece.keys for piece in pieces], sizes),
+        values=joined_originals([piece.values for piece in pieces], sizes),
         labels={name: pairs for piece in pieces for name, pairs in piece.labels.items()},
-        modes={
-            first + row: pairs
-            for first, piece in zip(first_row, pieces, strict=True)
-            for row, pairs in piece.modes.items()
-        },
+        modes=joined_by_row([piece.modes for piece in pieces], sizes),
     )
-
-
-def _merged(
-    pieces: list[tuple[list[Value], _Integers]], sizes: list[int]
-) -> tuple[list[Value], Ints]:
-    """One table of distinct values and one index into it, from those of each piece."""
-    distinct, renumbered = numbered([value for table, _ in pieces for value in table])
-    first = np.cumsum([0, *(len(table) for table, _ in pieces[:-1])])
-    within = _widen([index for _, index in pieces], sizes)
-    return distinct, renumbered[np.repeat(first, sizes) + within]
-
-
-def _originals(pieces: list[list[bytes | None]], sizes: list[int]) -> list[bytes | None]:
-    columns = (piece or [None] * size for piece, size in zip(pieces, sizes, strict=True))
-    return list(chain.from_iterable(columns)) if any(pieces) else []
 
 
 def _unpadded(samples: Samples) -> Floats:

@@ -5,7 +5,7 @@ Whoever builds them has checked the limits, and that every number is finite or N
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, compress
+from itertools import accumulate, chain, compress
 from math import nan
 from operator import itemgetter
 from typing import Literal, Self, TypeVar
@@ -187,18 +187,12 @@ class Samples:
         """One batch that holds these, one after another."""
         if len(batches) < 2:
             return batches[0] if batches else cls.of([])
-        index: dict[Layout, int] = {}
-        layout_of, start = [], 0
-        treatments: dict[int, Treatment] = {}
-        modes: dict[int, Pairs] = {}
-        features = np.full((sum(map(len, batches)), max(b.features.shape[1] for b in batches)), nan)
-        for batch in batches:
-            renumbered = [index.setdefault(layout, len(index)) for layout in batch.layouts]
-            layout_of.append(np.array(renumbered, np.int64)[batch.layout_of])
+        sizes = list(map(len, batches))
+        layout_of = np.concatenate([b.layout_of for b in batches])
+        layouts, layout_of = merged([b.layouts for b in batches], layout_of, sizes)
+        features = np.full((sum(sizes), max(b.features.shape[1] for b in batches)), nan)
+        for start, batch in zip(accumulate(sizes, initial=0), batches, strict=False):
             features[start : start + len(batch), : batch.features.shape[1]] = batch.features
-            treatments.update((start + i, each) for i, each in batch.treatments.items())
-            modes.update((start + i, each) for i, each in batch.modes.items())
-            start += len(batch)
         return cls(
             streams=list(chain.from_iterable(b.streams for b in batches)),
             partitions=np.concatenate([b.partitions for b in batches]),
@@ -206,14 +200,14 @@ class Samples:
             parts=np.concatenate([b.parts for b in batches]),
             times=np.concatenate([b.times for b in batches]),
             targets=np.concatenate([b.targets for b in batches]),
-            layouts=list(index),
-            layout_of=np.concatenate(layout_of),
+            layouts=layouts,
+            layout_of=layout_of,
             features=features,
-            treatments=treatments,
-            keys=list(chain.from_iterable(b.keys or [None] * len(b) for b in batches)),
-            values=list(chain.from_iterable(b.values or [None] * len(b) for b in batches)),
+            treatments=joined_by_row([b.treatments for b in batches], sizes),
+            keys=joined_originals([b.keys for b in batches], sizes),
+            values=joined_originals([b.values for b in batches], sizes),
             labels={name: pairs for b in batches for name, pairs in b.labels.items()},
-            modes=modes,
+            modes=joined_by_row([b.modes for b in batches], sizes),
         )
 
 
@@ -228,6 +222,23 @@ def numbered(column: Sequence[Value]) -> tuple[list[Value], Ints]:
 def by_row(column: Sequence[Value | None]) -> dict[int, Value]:
     """The values that are neither None nor empty."""
     return dict(compress(enumerate(column), column))  # type: ignore[arg-type]
+
+
+def merged(tables: list[list[Value]], index: Ints, sizes: list[int]) -> tuple[list[Value], Ints]:
+    """One table of distinct values and an index into it, from an index into each batch's own."""
+    distinct, renumbered = numbered(list(chain.from_iterable(tables)))
+    first = np.cumsum([0, *map(len, tables[:-1])])
+    return distinct, renumbered[np.repeat(first, sizes) + index]
+
+
+def joined_by_row(parts: list[dict[int, Value]], sizes: list[int]) -> dict[int, Value]:
+    starts = zip(accumulate(sizes, initial=0), parts, strict=False)
+    return {start + row: value for start, part in starts for row, value in part.items()}
+
+
+def joined_originals(parts: list[list[bytes | None]], sizes: list[int]) -> list[bytes | None]:
+    columns = (part or [None] * size for part, size in zip(parts, sizes, strict=True))
+    return list(chain.from_iterable(columns)) if any(parts) else []
 
 
 def width(layout: Layout) -> int:

@@ -23,8 +23,8 @@ class Row(msgspec.Struct, gc=False):
 Flat = tuple[Hashable, Any, Any, bytes]
 """A row that is hardly parsed yet: its series, its fields as JSON, its time and its whole text.
 
-The series stands for all that is not a field or the time. The producer's `row` reads the text in
-full, when that is needed.
+The series stands for all that is not a field, the time or the key. The producer's `row` reads the
+text in full, when that is needed.
 """
 
 Point = tuple[Hashable, Any, Any, bytes | None]

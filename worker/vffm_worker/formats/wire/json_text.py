@@ -2,6 +2,8 @@
 
 import re
 from codecs import BOM_UTF8
+from collections.abc import Callable
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -23,7 +25,7 @@ _decode_with_decimals = msgspec.json.Decoder(
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.?)*+"?', re.DOTALL)
 _STEP = np.zeros(256, np.int8)
 _STEP[list(b"[{")], _STEP[list(b"]}")] = 1, -1
-_LONG_NUMBER = re.compile(rb"\d{16}\.|\dE\+\d")
+_ZEROS, _LONG_NUMBER = bytes.maketrans(b"123456789", b"0" * 9), b"0" * 16 + b"."
 _BARE_WORD = re.compile(rb"[:,\[]\s?(NaN|-?Infinity)\b")
 
 
@@ -39,13 +41,16 @@ def parse_json(text: bytes) -> Any:
         raise _not_json(text, error) from None
 
 
-def parse_json_exactly(text: bytes) -> Any:
-    """With decimals for floats, if some number has more digits than a float holds."""
+def parse_converted(text: bytes, convert: Callable[[Any], Any] | None) -> Any:
+    """`convert` gets decimals for floats, if some number has more digits than a float holds."""
     document = parse_json(text)
-    try:
-        return _decode_with_decimals(shallow(text)) if _LONG_NUMBER.search(text) else document
-    except ArithmeticError:  # an exponent of many digits
+    if convert is None:
         return document
+    zeroed = text.translate(_ZEROS)  # far quicker than a regular expression
+    if zeroed.find(_LONG_NUMBER) >= 0 or zeroed.find(b"0E+0") >= 0:
+        with suppress(ArithmeticError):  # an exponent of many digits
+            document = _decode_with_decimals(shallow(text))
+    return convert(document)
 
 
 def shallow(text: bytes) -> bytes:

@@ -64,13 +64,15 @@ def container(
     of_field: Mapping[str, Converter | None], of_element: Converter | None
 ) -> Converter | None:
     """Converts, in place, the values inside an object or an array."""
-    fields: dict[Any, Converter] = {name: convert for name, convert in of_field.items() if convert}
+    fields = {name: convert for name, convert in of_field.items() if convert}
 
     def convert_inside(node: Any) -> Any:
-        if isinstance(node, dict | list):
-            for key in node if isinstance(node, dict) else range(len(node)):
-                if convert := fields.get(key, of_element):
+        if type(node) is dict:
+            for key in node if of_element else fields:
+                if key in node and (convert := fields.get(key, of_element)):
                     node[key] = convert(node[key])
+        elif type(node) is list and of_element:
+            node[:] = map(of_element, node)
         return node
 
     return convert_inside if fields or of_element else None

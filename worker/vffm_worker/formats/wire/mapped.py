@@ -31,7 +31,7 @@ class MappedDecoder:
             self._map = SeriesMapping(settings, source.series).entry
         else:
             rows = RowMapping(settings, source.asset_of_key)
-            self._map = PlannedRows(settings, rows, source.row).entry
+            self._map = PlannedRows(settings, rows, source).entry
 
     def decode(self, records: Sequence[Record], partition: int) -> Decoded:
         entries: list[Entry] = []

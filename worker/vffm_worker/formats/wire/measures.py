@@ -17,13 +17,15 @@ class Measures:
         """`taken` are the fields that have other uses, such as the time."""
         self._roles = roles
         self._taken = taken | set(roles.named_targets)
+        self.named = {*roles.named_targets, *(roles.listed or ())}
+        self._parts = tuple(f"{name}." for name in roles.listed or ())
         self._by_pattern = roles.listed is None or roles.has_patterns
         self._found = Memo[tuple[str, ...], tuple[str, ...]](self._found_among, 4 * MEGABYTE)
 
-    def reads(self, name: str) -> bool:
-        """Whether a flat row's field of this name may give a target, a feature or a mode."""
-        roles = self._roles
-        return name in (*roles.named_targets, *(roles.listed or ())) or self._is_found(name)
+    def reads(self, path: str) -> bool:
+        """Whether the value at this path may give a target, a feature or a mode."""
+        is_listed_part = path.startswith(self._parts) and self._is_free(path)
+        return path in self.named or is_listed_part or self._is_found(path)
 
     def has_target(self, row: Row) -> bool:
         roles = self._roles

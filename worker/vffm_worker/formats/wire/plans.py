@@ -6,185 +6,242 @@ itself: it is copied from the mapping's result, and a row that fits no plan goes
 """
 
 import gc
+import struct
 from collections.abc import Callable, Hashable
-from functools import partial
+from contextlib import suppress
+from functools import lru_cache
 from math import nan
-from typing import Annotated, Any
+from operator import itemgetter
+from random import Random
+from typing import Any
 
 import msgspec
-from msgspec.structs import astuple
+from msgspec.structs import replace
 
 from vffm_worker.formats import limits
 from vffm_worker.formats.rejects import BadSampleError
 from vffm_worker.formats.samples import Pairs
+from vffm_worker.formats.timestamps import Moment
 from vffm_worker.formats.wire.entries import Constants, Entry, doubles
 from vffm_worker.formats.wire.items import Flat, Row
 from vffm_worker.formats.wire.json_text import NOT_QUICK
-from vffm_worker.formats.wire.memo import MEGABYTE, Cache, Memo
-from vffm_worker.formats.wire.record import Record, time_reader
+from vffm_worker.formats.wire.memo import MEGABYTE, Cache
+from vffm_worker.formats.wire.paths import ABSENT, find, leaves
+from vffm_worker.formats.wire.record import Record
 from vffm_worker.formats.wire.rows import RowMapping
 from vffm_worker.formats.wire.settings import MEASUREMENT_FORMATS, InputSettings
-from vffm_worker.formats.wire.values import EXACT, is_mode
+from vffm_worker.formats.wire.shapes import Outline, Shape, shape_of, size_of_shape
+from vffm_worker.formats.wire.sources import Source
+from vffm_worker.formats.wire.values import EXACT, as_number, is_mode, sample_id
 
 _SHAPES_BYTES = 16 * MEGABYTE
 _SHAPES_OF_A_SERIES = 4
-_SHAPE_BYTES, _FIELD_BYTES = 8000, 400
-_MOST_FIELDS = 2 * limits.FEATURES
-_SCALARS = {int, float, bool, str}
+_LARGEST_SHAPE_BYTES = MEGABYTE // 4
+_MODES_KEPT = 1024
+_MOST_FAILURES = 100
+_MISFIT = (*NOT_QUICK, TypeError, KeyError)
 
-# Larger numbers are left to the mapping, as line protocol refuses them if they are integers.
-_Float = Annotated[float, msgspec.Meta(gt=-9e18, lt=9e18)]
-_Int = Annotated[int, msgspec.Meta(gt=-(9 * 10**18), lt=9 * 10**18)]
+_Values = tuple[Any, ...]
+_Picker = Callable[[_Values], _Values]
 
 
-class _Shape(msgspec.Struct, gc=False):
-    """Reads rows with exactly these fields. The numbers come first, then the texts."""
+class _Texts(msgspec.Struct, gc=False, eq=False):
+    """The fields of text that the mapping reads, and those of them that it took for modes."""
 
     names: tuple[str, ...]
-    numbers: int
-    texts: tuple[str, ...]
-    describing: tuple[int, ...]
-    time: int | None
-    decode: Callable[[Any], Any]
+    modes: tuple[str, ...]
+    pick: _Picker
 
 
 class _Plan(msgspec.Struct, gc=False):
+    """Where a sample's parts are among a shape's values."""
+
     constants: Constants | None
     """None for rows that the settings do not ask for."""
+    pick: _Picker = tuple
     pack: Callable[..., bytes] = bytes
+    time: int | None = None
+    id: int | None = None
+    texts: _Texts | None = None
 
 
 class PlannedRows:
-    def __init__(
-        self, settings: InputSettings, mapping: RowMapping, row: Callable[[bytes], Row]
-    ) -> None:
-        self._mapping, self._row = mapping, row
-        self._time = time_reader(settings.timezone)
-        self._modes = Memo(_as_modes, 4 * MEGABYTE)
-        self._shapes = Cache[tuple[frozenset[str], frozenset[str]], _Shape | None](
-            _SHAPES_BYTES, _SHAPES_BYTES
-        )
+    def __init__(self, settings: InputSettings, mapping: RowMapping, source: Source) -> None:
+        self._mapping, self._row, self._time = mapping, source.row, mapping.time
+        timed = settings.format in MEASUREMENT_FORMATS
+        self._key = None if timed or settings.stream else source.key
+        self._modes: dict[Hashable, Pairs] = {}
+        self._shapes = Cache[Outline, Shape | None](_SHAPES_BYTES, _SHAPES_BYTES)
         room = limits.SERIES_CACHE_MB * MEGABYTE
-        self._of_series = Cache[Hashable, tuple[tuple[_Shape, _Plan | None], ...]](room)
+        self._of_series = Cache[Hashable, tuple[tuple[Shape, _Picker, _Plan | None], ...]](room)
+        """With a picker of the describing values."""
         self._of_values = Cache[Hashable, _Plan](room)
-        """For shapes that have describing fields."""
+        """For shapes whose rows are not all alike."""
+        self._id, self._times = settings.id, [] if timed else mapping.time_fields
         self._describing = {*map(settings.field, mapping.describing_fields)}
         self._value = settings.value and settings.field(settings.value)
-        self._first = self._value or settings.one_target
-        self._by_pattern = settings.roles.has_patterns
-        self._timed = settings.format in MEASUREMENT_FORMATS
-        own_time = mapping.time_fields[:1] == ["timestamp"] and "timestamp" not in self._describing
-        self._can_plan = not settings.id and (own_time or not self._timed)
+        self._target, self._by_pattern = settings.one_target, settings.roles.has_patterns
+        named = *self._describing, *self._times, *mapping.measures.named, self._id, self._value
+        self._named = {name for name in named if name}
+        own_time = mapping.time_fields[:1] == ["timestamp"] and "timestamp" not in self._named
+        self._can_plan = own_time or not timed
+        self._failures, self._chance = 0, Random(0).random
 
     def entry(self, item: Flat | Row | BadSampleError, record: Record) -> Entry | None:
-        if not isinstance(item, tuple):
-            if isinstance(item, BadSampleError):
-                raise item
+        fields: Any
+        if isinstance(item, tuple):
+            series, fields, time, _ = item
+        elif isinstance(item, BadSampleError):
+            raise item
+        elif item.outer:
             return self._mapping.entry(item, record)
-        series, fields, time, text = item
-        for shape, plan in self._of_series.get(series, ()):
+        else:
+            series, fields, time = None, item.fields, None
+        if self._key:
+            series = self._key(record)
+        for shape, describing, plan in self._of_series.get(series, ()):
             try:
-                values = astuple(shape.decode(fields))
-            except NOT_QUICK:
+                values = shape.values(shape.read(fields))
+                plan = plan or self._of_values[_key(series, shape, describing(values), values)]
+            except _MISFIT:
                 continue
-            if not (plan := plan or self._of_values.get(_key(series, shape, values))):
-                break
-            if not plan.constants:
+            if (constants := plan.constants) is None:
                 return None
             modes: Pairs | None = ()
-            if shape.texts:
-                texts = values[shape.numbers : shape.numbers + len(shape.texts)]
-                modes = self._modes[shape.texts, texts]
-            if modes is None:
+            if texts := plan.texts:
+                key = texts, texts.pick(values)
+                modes = self._modes.get(key) or self._as_modes(*key)
+            if plan.id is not None:
+                constants = _with_id(constants, values[plan.id])
+            if modes is None or constants is None:
                 break
-            time = self._time(time if shape.time is None else values[shape.time], record)
-            return plan.constants, plan.pack(*values[: shape.numbers]), time, modes
-        row = self._row(text)
+            try:
+                time = self._time(time if plan.time is None else values[plan.time], record)
+            except BadSampleError:
+                break
+            return constants, plan.pack(*plan.pick(values)), time, modes
+        row = self._row(item[3]) if isinstance(item, tuple) else item
         entry = self._mapping.entry(row, record)
-        if self._can_plan and (found := self._shape(row.fields)):
-            self._learn(series, found, fields, entry)
+        # Trying doubles a row's cost, so the more tries have failed in a row, the rarer they are.
+        if self._can_plan and self._chance() * self._failures < 1:
+            self._failures = min(self._failures + 1, _MOST_FAILURES)
+            with suppress(BadSampleError, struct.error, *NOT_QUICK):
+                if self._learn(series, row, fields, entry):
+                    self._failures = 0
         return entry
 
-    def _learn(self, series: Hashable, shape: _Shape, fields: Any, entry: Entry | None) -> None:
-        try:
-            values = astuple(shape.decode(fields))
-        except NOT_QUICK:
-            return
-        if not entry and shape.texts and self._by_pattern:
-            return  # the next such row's text may spell a number, and so be a target
-        plan = self._plan(shape, values, entry) if entry else _Plan(None)
-        if not plan or any(
-            type(v := values[i]) is float and abs(v) >= EXACT for i in shape.describing
-        ):
-            return
+    def _learn(self, series: Hashable, row: Row, fields: Any, entry: Entry | None) -> bool:
+        found = leaves(row.fields)
+        if len(found) > 2 * limits.FEATURES or not self._reaches_by_paths(row, found):
+            return False
+        time = next(filter(found.__contains__, self._times), None)
+        describing = found.keys() & self._describing
+        opaque = {path for path in found if type(found[path]) in (Moment, bytes)} - {time}
+        varies = describing or opaque or None in found.values()
+        texts = frozenset(path for path in found if type(found[path]) is str)
+        exact = frozenset(describing | opaque | (found.keys() & {time, self._id}))
+        outline = Outline(frozenset(found), exact, None if varies else texts, fields is row.fields)
+        if not (shape := self._shape(row.fields, outline)):
+            return False
+        values = shape.values(shape.read(fields))
+        pick = _picker(*sorted(shape.place[path] for path in describing))
+        if any(type(value) is float and abs(value) >= EXACT for value in pick(values)):
+            return False
+        if not (plan := self._plan(shape, values, texts, time, entry)):
+            return False
         size = plan.constants.size if plan.constants else 0
-        if shape.describing:
-            self._of_values.keep(_key(series, shape, values), plan, size)
+        if varies:
+            key = _key(series, shape, pick(values), values)
+            self._of_values.keep(key, plan, size + 8 * len(values))
         others = (each for each in self._of_series.get(series, ()) if each[0] is not shape)
-        known = (shape, None if shape.describing else plan), *others
+        known = (shape, pick, None if varies else plan), *others
         self._of_series.keep(series, known[:_SHAPES_OF_A_SERIES], size)
+        return True
 
-    def _plan(self, shape: _Shape, values: tuple[Any, ...], entry: Entry) -> _Plan | None:
-        """None unless the entry is plainly made of the shape's numbers and texts, in order."""
+    def _reaches_by_paths(self, row: Row, found: dict[str, Any]) -> bool:
+        """Whether no setting names a value in another way, as `amps.01` names `amps.1`."""
+        for name in self._named if found is not row.fields else ():
+            if find(row.fields, name) is not found.get(name, ABSENT) and (
+                name in found or not any(path.startswith(f"{name}.") for path in found)
+            ):
+                return False
+        return not self._id or find(row.outer, self._id) is ABSENT
+
+    def _plan(
+        self, shape: Shape, values: _Values, texts: frozenset[str], time: Any, entry: Entry | None
+    ) -> _Plan | None:
+        """None unless the entry is plainly made of the values."""
+        place, reads = shape.place, self._mapping.measures.reads
+        own = place[self._id] if self._id in place and values[place[self._id]] is not None else None
+        read = () if self._value else tuple(sorted(filter(reads, texts)))
+        if entry is None:  # another row's text may be an id, or spell a number and so be a target
+            return None if own is not None or (read and self._by_pattern) else _Plan(None)
         constants, numbers, _, modes = entry
-        names, width = shape.names[: shape.numbers], len(constants.layout)
-        has_target = len(names) > width
-        if not self._value and names != (self._first,) * has_target + constants.layout:
+        names = self._target, *constants.layout
+        if self._value:
+            names = *[None] * len(constants.layout), self._value
+        if not texts.isdisjoint(names) or not {*names, *read}.isdisjoint({time, self._id} - {None}):
             return None
-        if len(names) != width + has_target or shape.texts != tuple(name for name, _ in modes):
+        layout = doubles(len(names))
+        pairs = zip(map(place.get, names), layout.unpack(numbers), strict=True)
+        pick = _picker(*[at if number == number else None for at, number in pairs])
+        plan = _Plan(constants, pick, layout.pack, place.get(time), own)
+        found: Pairs | None = ()
+        if read:
+            plan.texts = _texts(read, tuple(dict(modes)), _picker(*map(place.get, read)))
+            found = self._as_modes(plan.texts, plan.texts.pick(values))
+        if own is not None and _with_id(constants, values[own]) != constants:
             return None
-        pack = doubles(1 + width).pack
-        pack = pack if has_target else partial(pack, nan)
-        return _Plan(constants, pack) if pack(*values[: shape.numbers]) == numbers else None
+        return plan if (layout.pack(*pick(values)), found) == (numbers, modes) else None
 
-    def _shape(self, fields: dict[str, Any]) -> _Shape | None:
-        if len(fields) > _MOST_FIELDS or not _SCALARS.issuperset(map(type, fields.values())):
-            return None
-        key = frozenset(fields), frozenset(name for name in fields if type(fields[name]) is str)
-        if key not in self._shapes:
-            if self._shapes.make_room(key, _SHAPE_BYTES + _FIELD_BYTES * len(fields)):
-                self._shapes[key] = self._new_shape(*key)
+    def _as_modes(self, texts: _Texts, given: tuple[str, ...]) -> Pairs | None:
+        """None unless each text is what it was for the plan: a mode, or too long for one."""
+        modes = []
+        for name, text in zip(texts.names, given, strict=True):
+            if name in texts.modes and is_mode(text):
+                modes.append((name, text))
+            elif name in texts.modes or is_mode(text) or as_number(text) is not None:
+                return None
+        if len(modes) < len(given):
+            return tuple(modes)
+        if len(self._modes) >= _MODES_KEPT:
+            self._modes.clear()
+        return self._modes.setdefault((texts, given), tuple(modes))
+
+    def _shape(self, example: dict[str, Any], outline: Outline) -> Shape | None:
+        if outline not in self._shapes and (size := size_of_shape(example)) < _LARGEST_SHAPE_BYTES:
+            if self._shapes.make_room(outline, size):
+                self._shapes[outline] = shape_of(example, outline)
             elif not self._shapes:  # it has started anew, and plans would keep its shapes alive
                 self._of_series.clear()
                 self._of_values.clear()
                 gc.collect()  # A shape is a class, which only a full collection frees.
-        return self._shapes.get(key)
+        return self._shapes.get(outline)
 
-    def _new_shape(self, names: frozenset[str], texts: frozenset[str]) -> _Shape | None:
-        read = (
-            names & {self._value} if self._value else {*filter(self._mapping.measures.reads, names)}
-        )
-        numbers = sorted(read - texts, key=lambda name: (name != self._first, name))
-        modes = sorted(read & texts)
-        ordered = (*numbers, *modes, *sorted(names - read))
-        times = [] if self._timed else [n for n in self._mapping.time_fields if n in names]
-        exact = {*self._describing, *times}
-        types: list[Any] = [
-            str if name in texts else _Int | _Float | bool if name in exact else _Float | bool
-            for name in ordered
-        ]
+
+def _key(series: Hashable, shape: Shape, describing: _Values, values: _Values) -> Hashable:
+    """Values are taken as text, since 0.0 and -0.0 are equal but name different streams."""
+    return series, shape, describing and repr(describing), *map(type, values)
+
+
+def _with_id(constants: Constants, given: object) -> Constants | None:
+    """None for a bad id, and for a number that line protocol may have meant as a float."""
+    if constants.treatment and (type(given) is str or (type(given) is int and 0 < given < EXACT)):
         try:
-            struct = msgspec.defstruct(
-                "Fields",
-                [(f"f{i}", kind) for i, kind in enumerate(types)],
-                rename={f"f{i}": name for i, name in enumerate(ordered)},
-                forbid_unknown_fields=True,
-                gc=False,
-            )
-        except ValueError:  # msgspec has no fields whose names need escapes
+            own = sample_id(given)
+        except BadSampleError:
             return None
-        describing = tuple(i for i, name in enumerate(ordered) if name in self._describing)
-        time = ordered.index(times[0]) if times else None
-        decode = msgspec.json.Decoder(struct).decode
-        return _Shape(ordered, len(numbers), tuple(modes), describing, time, decode)
+        return replace(constants, treatment=replace(constants.treatment, id=own)) if own else None
+    return None
 
 
-def _as_modes(fields: tuple[tuple[str, ...], tuple[str, ...]]) -> Pairs | None:
-    """None if one of the texts is a number, or is too long."""
-    names, texts = fields
-    return tuple(zip(names, texts, strict=True)) if all(map(is_mode, texts)) else None
+@lru_cache(maxsize=4096)
+def _picker(*places: int | None) -> _Picker:
+    """Picks the values at those places, and NaN for None."""
+    chosen = [-1 if place is None else place for place in places]
+    few = slice(chosen[0], chosen[0] + 1 or None) if chosen else slice(0)
+    pick: _Picker = itemgetter(*chosen) if len(chosen) > 1 else itemgetter(few)
+    return (lambda values: pick((*values, nan))) if None in places else pick
 
 
-def _key(series: Hashable, shape: _Shape, values: tuple[Any, ...]) -> Hashable:
-    """As text, since True and 1 are equal but name different streams."""
-    return series, shape.decode, repr([values[i] for i in shape.describing])
+_texts = lru_cache(maxsize=1024)(_Texts)

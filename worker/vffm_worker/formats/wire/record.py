@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from datetime import tzinfo
+from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
 import msgspec
@@ -11,11 +12,11 @@ from vffm_worker.errors import RunError
 from vffm_worker.formats import limits
 from vffm_worker.formats.rejects import BadSampleError, Reason, Reject, Skip
 from vffm_worker.formats.samples import NO_TIME, Samples
-from vffm_worker.formats.timestamps import microseconds, within_range
-from vffm_worker.formats.wire.memo import MEGABYTE, Memo
+from vffm_worker.formats.timestamps import Moment, microseconds, within_range
 from vffm_worker.formats.wire.names import plain_spaces
 
 DEFAULT_STREAM = "default"
+_TIMES_KEPT = 4096
 _ENCODED_KEY_BYTES = 8 * limits.STREAM_NAME_BYTES
 """A key with a schema is longer than the name that it holds."""
 
@@ -71,7 +72,7 @@ def check_encoded_key(key: bytes) -> None:
 def header(record: Record, name: str) -> bytes:
     """The last value of a header; empty if the record has none."""
     try:
-        return dict(record.headers() or ()).get(name) or b""
+        return ((headers := record.headers()) and dict(headers).get(name)) or b""
     except (UnicodeDecodeError, SystemError):  # confluent-kafka, on a name that is not UTF-8
         raise BadSampleError(Reason.MALFORMED, "a header's name is not UTF-8") from None
 
@@ -83,16 +84,18 @@ def record_time(record: Record) -> int:
 
 def time_reader(zone: tzinfo | None) -> Callable[[object, Record], int]:
     """`microseconds`, made quick for the usual times. With no time, the record's own is taken."""
-    of_text = Memo[str, int](lambda text: microseconds(text, zone), MEGABYTE)
+    of_text = lru_cache(_TIMES_KEPT)(lambda text: microseconds(text, zone))
 
     def read(time: object, record: Record) -> int:
         if type(time) is int:
             if 10**17 <= time < 10**20:
                 return time // 1000
-            if 0 <= time < 10**11:
-                return time * 1_000_000
+            if 0 <= time < 10**14:
+                return time * (1_000_000 if time < 10**11 else 1000)
         elif type(time) is str:
-            return of_text[time]
+            return of_text(time)
+        elif type(time) is Moment:
+            return time.microseconds(zone)
         return record_time(record) if time is None else microseconds(time, zone)
 
     return read

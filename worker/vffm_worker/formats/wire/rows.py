@@ -46,17 +46,21 @@ class RowMapping:
         self._where, self._good = (
             [*map(Condition.parse, texts)] for texts in (settings.where, settings.good)
         )
-        self._read_time = time_reader(settings.timezone)
+        # Protobuf sends no difference between a time that was not set and 0.
+        read, unset = time_reader(settings.timezone), settings.format == "registry"
+        self.time = (lambda time, record: read(time or None, record)) if unset else read
         values = (
             (settings.value,) if settings.tag else (*roles.named_targets, *(roles.listed or ()))
         )
         usual_times = [name for name in TIME_FIELDS if name not in values]
         self.time_fields = [settings.time] if settings.time else usual_times
         qualities = [condition.field for condition in self._good]
-        naming = [name for name in (settings.tag, settings.id, *settings.stream) if name]
+        naming = [name for name in (settings.tag, *settings.stream) if name]
         self.describing_fields = {*naming, *qualities, *(each.field for each in self._where)}
         """Those whose values decide whether a row is used, and as what."""
-        taken = {*map(settings.field, (*naming, *qualities, settings.time or ""))}
+        taken = {
+            *map(settings.field, (*naming, *qualities, settings.id or "", settings.time or ""))
+        }
         if settings.format not in MEASUREMENT_FORMATS:
             taken.update(TIME_FIELDS, ["id"])
         self.measures = Measures(roles, taken - {""})
@@ -157,14 +161,10 @@ class RowMapping:
         return asset
 
     def _time(self, row: Row, record: Record) -> int:
-        time = None
         for name in self.time_fields:
             if (given := describing(row, name)) is not ABSENT:
-                time = given
-                break
-        # Protobuf sends no difference between a time that was not set and 0.
-        unset = not time and self._settings.format == "registry"
-        return self._read_time(None if unset else time, record)
+                return self.time(given, record)
+        return self.time(None, record)
 
 
 def _entry(

@@ -1,7 +1,8 @@
 """Which reader each format has. A library that is an extra loads only when its format is chosen."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial
+from operator import methodcaller
 from typing import Any, NamedTuple
 
 from vffm_worker.errors import UsageError
@@ -20,6 +21,8 @@ class Source(NamedTuple):
     series: Callable[[Any], Series] | None = None
     """Reads a `Point`'s series; None for formats of rows."""
     end_batch: Callable[[], None] = lambda: None
+    key: Callable[[Record], Hashable] = methodcaller("key")
+    """All that `asset_of_key` depends on."""
 
 
 def open_source(settings: InputSettings, partition_count: int) -> Source:
@@ -40,7 +43,9 @@ def _open(settings: InputSettings, partition_count: int) -> Source:
             from vffm_worker.formats.wire.registry.reader import RegistryReader
 
             registry = RegistryReader(settings, partition_count)
-            return Source(registry.read, registry.asset, end_batch=registry.end_batch)
+            return Source(
+                registry.read, registry.asset, end_batch=registry.end_batch, key=registry.key
+            )
         case "influx":
             from vffm_worker.formats.wire.producers import influx
 
@@ -59,4 +64,4 @@ def _open(settings: InputSettings, partition_count: int) -> Source:
             return Source(prometheus.read, asset, series=prometheus.series)
         case "vector":
             return Source(vector.read, asset, series=vector.series)
-    return Source(partial(documents.read, settings.each, bool(settings.stream)), asset)
+    return Source(partial(documents.read, settings.each), asset)

@@ -1,17 +1,16 @@
 """Kafka Connect's JsonConverter with schemas: `{"schema": ..., "payload": ...}`."""
 
 from codecs import BOM_UTF8
-from typing import Any
 
 import msgspec
 
 from vffm_worker.formats.rejects import BadSampleError, Reason
 from vffm_worker.formats.wire import logical
 from vffm_worker.formats.wire.items import Items
-from vffm_worker.formats.wire.json_text import NOT_QUICK, parse_json, parse_json_exactly
+from vffm_worker.formats.wire.json_text import NOT_QUICK, parse_converted, parse_json
 from vffm_worker.formats.wire.memo import MEGABYTE, Memo
 from vffm_worker.formats.wire.names import Asset
-from vffm_worker.formats.wire.producers.documents import asset_of_document, rows
+from vffm_worker.formats.wire.producers.documents import asset_of_document, read, rows
 from vffm_worker.formats.wire.record import Record, check_encoded_key, stream_of_key
 
 
@@ -38,8 +37,11 @@ class ConnectReader:
         self._converters = Memo(_converter_of_text, 8 * MEGABYTE)
         """Every record repeats its schema."""
 
-    def read(self, value: bytes, _: Record) -> Items | None:
-        payload = self._payload(value)
+    def read(self, value: bytes, record: Record) -> Items | None:
+        text, convert = self._opened(value)
+        if convert is None and text != b"null":
+            return read(self._each, text, record)
+        payload = parse_converted(text, convert)
         return None if payload is None else rows(payload, self._each)
 
     def asset(self, record: Record) -> Asset:
@@ -47,21 +49,18 @@ class ConnectReader:
         key = record.key()
         if key and key.startswith(b"{") and b'"payload"' in key:
             check_encoded_key(key)
-            if (payload := self._payload(key)) is not None:
+            if (payload := parse_converted(*self._opened(key))) is not None:
                 return asset_of_document(payload)
             key = None
         return stream_of_key(key, self._partition_count), ()
 
-    def _payload(self, text: bytes) -> Any:
+    def _opened(self, text: bytes) -> tuple[bytes, logical.Converter | None]:
         try:
             envelope = _decode_envelope(text.removeprefix(BOM_UTF8))
         except NOT_QUICK:
             parse_json(text)  # raises the closer reason, if it is not even JSON
             raise _no_envelope() from None
-        convert = self._converters[bytes(envelope.schema)]
-        if convert is None:
-            return parse_json(bytes(envelope.payload))
-        return convert(parse_json_exactly(bytes(envelope.payload)))
+        return bytes(envelope.payload), self._converters[bytes(envelope.schema)]
 
 
 def _converter_of_text(schema: bytes) -> logical.Converter | None:

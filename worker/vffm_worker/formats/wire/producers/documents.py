@@ -23,10 +23,10 @@ _LONGEST_FAULT = 120
 """msgspec quotes some values whole."""
 
 
-def read(each: str | None, named_by_fields: bool, value: bytes, record: Record) -> Items:
+def read(each: str | None, value: bytes, _: Record) -> Items:
     text = without_schema_id(value)
     if each is None and text.startswith(b"{"):
-        return ((None if named_by_fields else record.key(), text, None, text),)
+        return ((None, text, None, text),)
     return rows(parse_json(text), each)
 
 
@@ -51,6 +51,8 @@ def without_schema_id(value: bytes) -> bytes:
 
 
 def rows(document: Any, each: str | None) -> Items:
+    if each is None and type(document) is dict:
+        return (Row(document, {}),)
     if each is None:
         elements, outer = document if isinstance(document, list) else [document], {}
     else:

@@ -21,8 +21,7 @@ that nobody uses, such as a year past 9999, and take minutes for a decimal of a 
 
 
 def _convert(value: Any, schema: Any, _reader_schema: object) -> Any:
-    convert = logical.converter(*schema[_OURS])
-    return convert(value) if convert else value
+    return schema[_OURS](value)
 
 
 for _type in ("int", "long", "string", "bytes", "fixed", "record"):
@@ -51,8 +50,9 @@ def _for_reading(schema: Any) -> Any:
         is_decimal = name in ("decimal", logical.DECIMAL)
         if is_decimal and schema["type"] not in ("bytes", "fixed"):
             continue
-        if (name != full_name or name == logical.VARIABLE_DECIMAL) and logical.converter(name):
-            return kept | {"logicalType": _OURS, _OURS: (name, scale)}
+        convert = logical.converter(name, scale)
+        if convert and (name != full_name or name == logical.VARIABLE_DECIMAL):
+            return kept | {"logicalType": _OURS, _OURS: convert}
     return kept
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from vffm_worker.formats.rejects import BadSampleError
 from vffm_worker.formats.wire import logical
-from vffm_worker.formats.wire.json_text import parse_json, parse_json_exactly
+from vffm_worker.formats.wire.json_text import parse_converted, parse_json
 from vffm_worker.formats.wire.registry.client import Definition
 
 
@@ -16,7 +16,7 @@ class JsonSchemaReader:
             self._convert = None
 
     def read(self, body: bytes) -> Any:
-        return self._convert(parse_json_exactly(body)) if self._convert else parse_json(body)
+        return parse_converted(body, self._convert)
 
 
 def _converter(schema: Any) -> logical.Converter | None:

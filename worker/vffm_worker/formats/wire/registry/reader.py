@@ -43,9 +43,12 @@ class RegistryReader:
     def read(self, value: bytes, record: Record) -> Items:
         return rows(self._decode(header(record, "__value_schema_id") + value), self._each)
 
+    def key(self, record: Record) -> tuple[bytes, bytes | None]:
+        return header(record, "__key_schema_id"), record.key()
+
     def asset(self, record: Record) -> Asset:
-        key = record.key()
-        framed = header(record, "__key_schema_id") + key if key else b""
+        schema_id, key = self.key(record)
+        framed = schema_id + key if key else b""
         if not framed.startswith((b"\0", b"\1")):
             return stream_of_key(key, self._partition_count), ()
         check_encoded_key(framed)
