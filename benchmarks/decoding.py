@@ -59,6 +59,7 @@ def _cases(registry: SchemaRegistry) -> Iterator[tuple[str, dict[str, Any], Call
     yield "vffm, Unix times", {}, lambda i: _native(i, timestamp=SECONDS * 1000 + i)
     yield "vffm, 1% bad records", {}, lambda i: _native(i) if i % 100 else b'{"target": "'
     yield "vffm, 5 layouts", {}, lambda i: _native(i, features=_numbers(f"m{i % 5}_"))
+    yield "vffm, no features", {}, lambda i: _native(i, features=None)
 
     def row(i: int) -> dict[str, Any]:
         return {"ts": (SECONDS + i) * 1000, "kw": 41.7, **_numbers()}

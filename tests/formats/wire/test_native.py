@@ -96,7 +96,8 @@ def test_mixed_shapes_are_read_like_single_records_and_order_makes_no_layout(usu
 def test_usual_records_need_no_python_of_their_own(usual):
     decoder, records = Decoder(InputSettings(), 1), batch([usual] * 2000)
     assert len(decoder.decode(records, 0).samples) == 2000
-    assert python_calls(decoder.decode, records, 0) < 2000
+    few, many = (python_calls(decoder.decode, records * n, 0) for n in (1, 2))
+    assert many - few < 20
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from operator import attrgetter
 from struct import Struct
 
 import msgspec
@@ -43,21 +42,19 @@ def columns(
     if not entries:
         return Samples.of([])
     constants, numbers, times, modes = zip(*entries, strict=True)
-    streams, labels, layouts, treatments = (
-        list(map(attrgetter(name), constants)) for name in Constants.__struct_fields__
-    )
-    distinct, layout_of = numbered(layouts)
+    streams, treatments = [c.stream for c in constants], [c.treatment for c in constants]
+    distinct, layout_of = numbered([c.layout for c in constants])
     with_target = [1 + len(layout) for layout in distinct]
     values = pad(np.frombuffer(b"".join(numbers)), with_target, layout_of)
-    offsets = np.array([record.offset() or 0 for record in records], np.int64)
-    labelled = dict(zip(streams, labels, strict=True))
-    sizes = np.array(counts, np.int64)
+    offsets = np.fromiter([record.offset() or 0 for record in records], np.int64, len(records))
+    labelled = {c.stream: c.labels for c in constants}
+    sizes = np.fromiter(counts, np.int64, len(counts))
     return Samples(
         streams=streams,
         partitions=np.full(len(entries), partition, np.int64),
         offsets=offsets.repeat(sizes),
         parts=np.arange(len(entries)) - (sizes.cumsum() - sizes).repeat(sizes),
-        times=np.array(times, np.int64),
+        times=np.fromiter(times, np.int64, len(times)),
         targets=values[:, 0].copy(),
         layouts=list(distinct),
         layout_of=layout_of,

@@ -1,7 +1,7 @@
 """A batch's features as a matrix. Names are sorted, so their order in a record makes no layout."""
 
 from collections.abc import Callable, Iterable
-from itertools import chain
+from itertools import chain, repeat
 from operator import call, itemgetter
 from typing import Any
 
@@ -15,6 +15,8 @@ from vffm_worker.formats.wire.values import check_features
 _Shape = frozenset[str] | int
 _Getter = Callable[[Any], Iterable[Any]]
 _NO_FEATURES: _Shape = frozenset()
+_SHAPE_OF: dict[type, Callable[[Any], _Shape]] = {dict: frozenset, list: len}
+"""Of any other type, the shape is 0: no features."""
 
 
 class _Layouts(dict[_Shape, int]):
@@ -24,6 +26,8 @@ class _Layouts(dict[_Shape, int]):
         self.listed: list[Layout] = []
 
     def __missing__(self, shape: _Shape) -> int:
+        if shape == 0:
+            return self.setdefault(shape, self[_NO_FEATURES])
         layout = shape if isinstance(shape, int) else tuple(sorted(shape))
         check_features(layout)
         self[shape] = len(self.listed)
@@ -41,14 +45,14 @@ def feature_columns(
     layouts = _Layouts()
 
     def carefully(row: int) -> int:
-        return layouts[_shape(given[row])]
+        return layouts[_SHAPE_OF.get(type(given[row]), bool)(given[row])]
 
     if names:
         numbers = [layouts[frozenset(names)]] * len(given)
         for row in others:
             numbers[row] = faults.attempt(row, carefully, -1)
     else:
-        shapes = map(frozenset if set(map(type, given)) == {dict} else _shape, given)
+        shapes = map(call, map(_SHAPE_OF.get, map(type, given), repeat(bool)), given)
         numbers = faults.column(map(layouts.__getitem__, shapes), carefully, -1)
     for row in faults.of_row:
         numbers[row] = layouts[_NO_FEATURES]
@@ -64,12 +68,6 @@ def feature_columns(
     count = np.array([*map(width, layouts.listed)], np.int64)[layout_of].sum()
     values = np.fromiter(chain.from_iterable(map(call, getters, given)), np.float64, count)
     return layouts.listed, layout_of, pad(values, layouts.listed, layout_of)
-
-
-def _shape(features: Any) -> _Shape:
-    if not features:
-        return _NO_FEATURES
-    return frozenset(features) if type(features) is dict else len(features)
 
 
 def _getter(layout: Layout) -> _Getter:
