@@ -143,6 +143,8 @@ def _costly(size: int) -> Iterator[tuple[str, dict[str, Any], Any]]:
     yield "A long name for every row", long_form, f'{{"t":"{"é" * (size // 4)}","r":[{rows}]}}'
     yield "A series for each line", lines, filling(lambda i: f"m,host={i} y=1 1772442", "\n")
     yield "A shape for each line", lines, filling(lambda i: f"m y=1,field{i}=1 1772442", "\n")
+    deep = '{{"y":1,"f{:05}":[[[[1]]]]}}'.format
+    yield "A nested shape for each row", json, "[" + filling(deep) + "]"
     yield "A line of many fields", lines, "m y=1," + filling(lambda i: f'f{i}="a"') + " 1"
     tags = {f"t{i}": "v" for i in range(size // 20)}
     yield "Many tags", {"format": "telegraf", "target": "y"}, producers.telegraf(tags=tags, y=1)

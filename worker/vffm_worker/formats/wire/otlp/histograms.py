@@ -18,6 +18,7 @@ from vffm_worker.formats.wire.otlp.series import (
     NO_VALUE,
     Key,
     Kind,
+    Origin,
     not_otlp,
     per_second,
 )
@@ -26,8 +27,6 @@ QUANTILE = 0.99
 _SCALES = range(-20, 31)
 
 Metric = metrics_pb2.Histogram | metrics_pb2.ExponentialHistogram | metrics_pb2.Summary
-Origin = tuple[bytes, bytes, bytes]
-"""The first three parts of a `Key`."""
 
 
 def add_points(origin: Origin, metric: Metric, points: list[Point | BadSampleError]) -> None:

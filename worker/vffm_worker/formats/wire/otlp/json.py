@@ -1,5 +1,6 @@
 """OTLP in JSON. The Collector's spelling is read directly; any other, by way of Protobuf."""
 
+from collections.abc import Iterator
 from math import nan
 from typing import Annotated, Any, TypeVar
 
@@ -11,9 +12,8 @@ from opentelemetry.proto.common.v1.common_pb2 import InstrumentationScope
 from opentelemetry.proto.metrics.v1 import metrics_pb2
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 
-from vffm_worker.formats import limits
 from vffm_worker.formats.rejects import BadSampleError, Reason
-from vffm_worker.formats.wire.items import Items, Point
+from vffm_worker.formats.wire.items import Items
 from vffm_worker.formats.wire.json_text import NOT_QUICK, parse_json
 from vffm_worker.formats.wire.memo import MEGABYTE, Memo
 from vffm_worker.formats.wire.otlp import histograms
@@ -22,9 +22,10 @@ from vffm_worker.formats.wire.otlp.series import (
     CUMULATIVE,
     DELTA,
     NO_VALUE,
-    check_weight,
+    Origin,
     not_otlp,
     per_second,
+    points_of,
 )
 from vffm_worker.formats.wire.record import Record
 
@@ -103,24 +104,17 @@ class OtlpJson(OtlpProtobuf):
         except NOT_QUICK:
             message = _parsed(parse_json(value), metrics_pb2.MetricsData())
             return super().read(message.SerializeToString(), record)
-        points: list[Point | BadSampleError] = []
-        repeated = 0
+        return points_of(self._usual_metrics(data), self._add)
+
+    def _usual_metrics(self, data: _Data) -> Iterator[tuple[Origin, int, _Metric]]:
         for of_resource in data.resource_metrics:
             resource, weight = self.known_resource(self._serialized[bytes(of_resource.resource)])
             for of_scope in of_resource.scope_metrics:
-                scope, scope_weight = self.known_scope(
-                    self._serialized_scopes[bytes(of_scope.scope)]
-                )
+                scope, more = self.known_scope(self._serialized_scopes[bytes(of_scope.scope)])
                 for metric in of_scope.metrics:
-                    name, before = metric.name.encode(), len(points)
-                    self._add((resource, scope, name), metric, points)
-                    repeated += (len(points) - before) * (weight + scope_weight + len(name))
-                    if len(points) > limits.SAMPLES_IN_RECORD:
-                        return points  # which is refused
-        check_weight(repeated)
-        return points
+                    yield (resource, scope, metric.name.encode()), weight + more, metric
 
-    def _add(self, origin: histograms.Origin, metric: _Metric, points: list[Any]) -> None:
+    def _add(self, origin: Origin, metric: _Metric, points: list[Any]) -> None:
         if numbers := metric.gauge or metric.sum:
             is_total = numbers is metric.sum and numbers.is_monotonic
             is_total = is_total and numbers.aggregation_temporality == CUMULATIVE

@@ -1,5 +1,6 @@
 """OTLP in Protobuf, read through an outline of its schema that leaves attributes unparsed."""
 
+from collections.abc import Iterator
 from math import nan
 from typing import Any
 
@@ -9,17 +10,17 @@ from google.protobuf.message import DecodeError
 from opentelemetry.proto.metrics.v1 import metrics_pb2
 
 from vffm_worker.formats import limits
-from vffm_worker.formats.rejects import BadSampleError
-from vffm_worker.formats.wire.items import Items, Point
+from vffm_worker.formats.wire.items import Items
 from vffm_worker.formats.wire.otlp import histograms
 from vffm_worker.formats.wire.otlp.series import (
     CUMULATIVE,
     DELTA,
     NO_VALUE,
+    Origin,
     SeriesReader,
-    check_weight,
     not_otlp,
     per_second,
+    points_of,
 )
 from vffm_worker.formats.wire.record import Record
 
@@ -81,37 +82,29 @@ _Data: Any = message_factory.GetMessageClass(_pool.FindMessageTypeByName("Data")
 class OtlpProtobuf(SeriesReader):
     def read(self, value: bytes, _: Record) -> Items:
         try:
-            return self._points(_Data.FromString(value))
+            return points_of(self._metrics(_Data.FromString(value)), _add)
         except DecodeError:
             raise not_otlp("Protobuf") from None
 
-    def _points(self, data: Any) -> Items:
+    def _metrics(self, data: Any) -> Iterator[tuple[Origin, int, Any]]:
         """Slices, such as `metrics[:]`, are quicker to go through than the library's own lists."""
         if not data.resource_metrics:
             raise not_otlp("it has no resource metrics")
-        points: list[Point | BadSampleError] = []
-        repeated = 0
         for of_resource in data.resource_metrics[:]:
             resource, weight = self.known_resource(of_resource.resource)
             for of_scope in of_resource.scope_metrics[:]:
                 scope, scope_weight = self.known_scope(of_scope.scope)
                 for metric in of_scope.metrics[:]:
-                    name, kind, before = metric.name, metric.WhichOneof("data"), len(points)
-                    if kind == "gauge" or kind == "sum":
-                        _add_numbers(resource, scope, name, kind, getattr(metric, kind), points)
-                    elif kind:
-                        other = _OTHER_KINDS[kind].FromString(getattr(metric, kind))
-                        histograms.add_points((resource, scope, name), other, points)
-                    repeated += (len(points) - before) * (weight + scope_weight + len(name))
-                    if len(points) > limits.SAMPLES_IN_RECORD:
-                        return points  # which is refused
-        check_weight(repeated)
-        return points
+                    yield (resource, scope, metric.name), weight + scope_weight, metric
 
 
-def _add_numbers(
-    resource: bytes, scope: bytes, name: bytes, data: str, numbers: Any, points: list[Any]
-) -> None:
+def _add(origin: Origin, metric: Any, points: list[Any]) -> None:
+    if not (data := metric.WhichOneof("data")):
+        return
+    numbers, (resource, scope, name) = getattr(metric, data), origin
+    if data in _OTHER_KINDS:
+        histograms.add_points(origin, _OTHER_KINDS[data].FromString(numbers), points)
+        return
     is_total = data == "sum" and numbers.is_monotonic and numbers.temporality == CUMULATIVE
     is_delta = data == "sum" and numbers.temporality == DELTA
     kind = "total" if is_total else "level"

@@ -1,6 +1,6 @@
 """What names an OTLP series: its resource, scope, metric and attributes, all still encoded."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
 from google.protobuf import text_format
@@ -9,8 +9,9 @@ from opentelemetry.proto.common.v1.common_pb2 import AnyValue, InstrumentationSc
 from opentelemetry.proto.metrics.v1 import metrics_pb2
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 
+from vffm_worker.formats import limits
 from vffm_worker.formats.rejects import BadSampleError, Reason
-from vffm_worker.formats.wire.items import Series
+from vffm_worker.formats.wire.items import Items, Series
 from vffm_worker.formats.wire.memo import MEGABYTE, Memo
 from vffm_worker.formats.wire.values import label
 
@@ -23,9 +24,11 @@ NO_VALUE = metrics_pb2.DATA_POINT_FLAGS_NO_RECORDED_VALUE_MASK
 
 Kind = Literal["level", "total", "delta", "count", "other"]
 """`delta` is a value for one interval, and `count` the events of an interval of unknown length."""
+Origin = tuple[bytes, bytes, bytes]
+"""The resource, the scope and the metric's name."""
 Key = tuple[Any, ...]
-"""The resource, the scope, the metric's name, the `Kind`, the point's flags, the start time of a
-total, and then each attribute. The resource, the scope and the attributes are in Protobuf."""
+"""The `Origin`'s parts, the `Kind`, the point's flags, the start time of a total, and then each
+attribute. The resource, the scope and the attributes are in Protobuf."""
 
 _MOST_REPEATED_BYTES = 64 * MEGABYTE
 """Every point repeats its resource's attributes, so a small record can stand for a lot."""
@@ -72,10 +75,22 @@ def per_second(events: float, start: int, time: int) -> tuple[Kind, float]:
     return ("delta", events / ((time - start) / 1e9)) if 0 < start < time else ("count", events)
 
 
-def check_weight(repeated_bytes: int) -> None:
-    if repeated_bytes > _MOST_REPEATED_BYTES:
+def points_of(
+    metrics: Iterable[tuple[Origin, int, Any]], add: Callable[[Origin, Any, list[Any]], None]
+) -> Items:
+    """Each metric comes with the bytes of attributes that every one of its points repeats."""
+    points: list[Any] = []
+    repeated = 0
+    for origin, weight, metric in metrics:
+        before = len(points)
+        add(origin, metric, points)
+        repeated += (len(points) - before) * (weight + len(origin[2]))
+        if len(points) > limits.SAMPLES_IN_RECORD:
+            return points  # which is refused
+    if repeated > _MOST_REPEATED_BYTES:
         detail = "the record's attributes, repeated for each point, are too long"
         raise BadSampleError(Reason.TOO_LARGE, detail)
+    return points
 
 
 def not_otlp(how: str) -> BadSampleError:
