@@ -7,6 +7,7 @@ import pytest
 from vffm_worker.formats import limits
 from vffm_worker.formats.rejects import Reason, Skip
 from vffm_worker.formats.samples import TARGET, Treatment
+from vffm_worker.formats.timestamps import microseconds
 
 from tests.formats.wire import records
 from tests.formats.wire.records import RECORD_TIME, SECONDS, TIME, record, rows, summary
@@ -178,3 +179,10 @@ def test_a_late_label_has_no_features_and_its_question_no_target():
     )
     assert (question.target, question.features, question.treatment.id) == (None, {"x": 1}, "a")
     assert (label.target, label.features, label.treatment.id) == (2, {}, "a")
+
+
+@pytest.mark.parametrize("power", [0, 11, 14, 17, 20])
+def test_a_whole_unix_time_is_read_as_in_any_other_input_at_each_change_of_unit(power):
+    for time in (10**power - 1, 10**power):
+        decoded = decode({"kw": 1, "ts": time}, format="json", target="kw")
+        assert decoded.samples.times.tolist() == [microseconds(time)]

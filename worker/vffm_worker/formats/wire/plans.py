@@ -131,6 +131,7 @@ class PlannedRows:
         return entry
 
     def _learn(self, series: Hashable, row: Row, fields: Any, entry: Entry | None) -> bool:
+        """Whether it made a plan, and one that displaced no other."""
         found = leaves(row.fields)
         if len(found) > 2 * limits.FEATURES or not self._reaches_by_paths(row, found):
             return False
@@ -156,7 +157,7 @@ class PlannedRows:
         others = (each for each in self._of_series.get(series, ()) if each[0] is not shape)
         known = (shape, pick, None if varies else plan), *others
         self._of_series.keep(series, known[:_SHAPES_OF_A_SERIES], size)
-        return True
+        return len(known) <= _SHAPES_OF_A_SERIES
 
     def _reaches_by_paths(self, row: Row, found: dict[str, Any]) -> bool:
         """Whether no setting names a value in another way, as `amps.01` names `amps.1`."""
