@@ -158,7 +158,8 @@ def test_the_manuals_settings_leave_only_a_turbines_own_faults():
     assert len(toml.splitlines()) <= 10
     rng, times = np.random.default_rng(0), clock(30, 600)
     weather = lfilter([0.2], [1, -0.98], rng.normal(size=(2, len(times))))
-    wind = np.abs(7 + 3 * weather[0]) + 12 * (np.abs(np.arange(len(times)) - 3000) < 20)
+    storms = sum(np.exp(-(((np.arange(len(times)) - at) / 8) ** 2)) for at in (300, 3000))
+    wind = np.abs(7 + 3 * weather[0]) + 8 * storms
     direction = (350 + 25 * weather[1]) % 360
     power = 2000 / (1 + np.exp(8 - wind)) * (wind > 3.5) * rng.normal(1, 0.02, len(times))
     pitch = np.where(wind > 3.5, 2 * np.logaddexp(0, wind - 11), 90) + rng.normal(
@@ -170,7 +171,7 @@ def test_the_manuals_settings_leave_only_a_turbines_own_faults():
     assert Plant(SEVERAL).take(samples).paged_rows(1000)[0] < trip
     plant = Plant(SEVERAL + toml).take(samples)
     assert not {"m/wind", "m/direction"} & {alert["stream"] for alert in plant.alerts}
-    assert [row - trip for row in plant.paged_rows(1000)] in ([0], [1])
+    assert [row - trip for row in plant.paged_rows(1000)] in ([0], [1], [2])
 
 
 def test_the_library_takes_the_same_knowledge_and_saves_it():

@@ -108,15 +108,18 @@ def _move(tracks: Array[Episode], k: int, rule: Rule, finding: Finding, c: Const
         return move
     odds = fault.recovery(episode.fault, finding, base, c)
     whole = finding.gap / clip(fault.shown(episode.fault, finding, base), c.idle_share, 1.0)
-    if finding.dwell > 1:
+    # A spread that has widened is no recovery, and nor is a frozen value that passes for normal.
+    near = abs(finding.gap - base) <= max(abs(episode.deviation) / 2, 2 * episode.fault.spread)
+    if finding.dwell > 1 or (episode.state == STUCK and finding.dwell_samples >= episode.samples):
         odds = -1.0
     elif episode.state == STUCK or not counts(rule, finding, 2 * whole):
-        odds = 1.0  # half of the rule's least deviation holds it, so that it does not flap
+        odds, near = 1.0, True  # half of the rule's least deviation holds it, lest it flap
     _observe(episode, episode.state, odds, rule, finding, c)
     if episode.back < 2 and odds < 1 and (nested or not tracks[1].state):
         fault.learn(episode.fault, finding, base, c)
     brief = episode.state == STUCK or (episode.state == OUTLIER and episode.away < c.few)
     back = episode.back >= (c.least_calm if brief else c.most_calm)
+    back = back and near and c.far * finding.dwell < 1
     if finding.adapted or (back and episode.inherited):
         return SETTLES
     if back:

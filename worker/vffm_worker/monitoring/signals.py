@@ -1,9 +1,11 @@
 """One of the streams that show an asset's trouble, as pages and commands name it."""
 
 from vffm_worker.formats.records import Signal
+from vffm_worker.pipeline.amounts import side_by_side, unit_of
 
 
 def signal_text(signal: Signal) -> str:
     if signal.target is None or signal.normal is None:
         return signal.stream
-    return f"{signal.stream}: {signal.target:.7g} where {signal.normal:.7g} is normal"
+    target, normal = side_by_side(signal.target, signal.normal, unit_of(signal.stream))
+    return f"{signal.stream}: {target} where {normal} is normal"

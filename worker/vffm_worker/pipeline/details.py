@@ -20,9 +20,13 @@ def of_event(alert: Alert, event: Event, predicted: Predicted, streams: Streams)
     if event.kind == "limit":
         _add_limit(alert, event.direction, event.seconds_left, predicted, row, streams)
         return
-    repeats = alert.target == predicted.steps.last_known[row]
-    alert.summary = sentences.summarise(
-        alert, event, has_features=bool(features), repeats=repeats, zone=streams.policy.timezone
+    last = predicted.steps.last_known.item(row)
+    alert.summary = sentences.summarise(alert, event, last, setting_of(slot, streams))
+
+
+def setting_of(slot: int, streams: Streams) -> sentences.Setting:
+    return sentences.Setting(
+        streams.unit(slot), streams.policy.timezone, bool(streams.at[slot].columns)
     )
 
 
@@ -39,12 +43,12 @@ def of_step(alert: Alert, predicted: Predicted, row: int, streams: Streams) -> N
         alert.deviation = known(target - alert.normal)
 
 
-def of_sensor(alert: Alert, predicted: Predicted, row: int, *, faulty: bool) -> None:
+def of_sensor(alert: Alert, predicted: Predicted, row: int, unit: str, *, faulty: bool) -> None:
     readings = predicted.samples.targets if predicted.readings is None else predicted.readings
     alert.target = known(readings[row])
     if not faulty:
         alert.state, alert.resolution = "resolved", "recovered"
-    alert.summary = sentences.of_sensor(alert)
+    alert.summary = sentences.of_sensor(alert, unit)
 
 
 def of_round(alert: Alert, ended: np.void, streams: Streams) -> None:
@@ -81,9 +85,9 @@ def _add_reading(alert: Alert, predicted: Predicted, row: int) -> None:
 def _add_limit(
     alert: Alert, side: str | None, left: float, predicted: Predicted, row: int, streams: Streams
 ) -> None:
-    limits = streams.limits(predicted.slots.item(row))
+    limits = streams.limits(slot := predicted.slots.item(row))
     alert.limit = known(limits.above if side == "above" else limits.below)
     alert.distance, alert.causes = None, []
     if alert.state == "firing" and isfinite(left):
         alert.reaches_at = time_after(predicted.samples.times.item(row), left)
-    alert.summary = sentences.of_limit(alert, left, streams.policy.timezone)
+    alert.summary = sentences.of_limit(alert, left, setting_of(slot, streams))

@@ -284,7 +284,13 @@ class Episodes(Feedback):
             event = Event(
                 row, "stuck", "firing" if faulty else "resolved", "warning", began, 0, "above", 0
             )
-            describe = partial(details.of_sensor, predicted=predicted, row=row, faulty=bool(faulty))
+            describe = partial(
+                details.of_sensor,
+                predicted=predicted,
+                row=row,
+                unit=self._streams.unit(slot),
+                faulty=bool(faulty),
+            )
             self._tell(slot, event, "invalid", "invalid", now, describe)
 
     def _follow_peer(self, slot: int, news: np.void) -> None:
@@ -295,8 +301,8 @@ class Episodes(Feedback):
             details.add_event(alert, event, [])
             alert.target, alert.normal = float(news["target"]), float(news["median"])
             alert.deviation = details.known(max(sizes, key=abs))
-            gap, zone = event.offset + stream.accepted_gap, self._streams.policy.timezone
-            alert.summary = sentences.of_peer(alert, event, gap, int(news["peers"]), zone)
+            gap, own = event.offset + stream.accepted_gap, details.setting_of(slot, self._streams)
+            alert.summary = sentences.of_peer(alert, event, gap, int(news["peers"]), own)
 
         self._tell(slot, event, "peer", "peer", Moment(*news["place"].item()), describe)
         if episode := stream.episodes.get("peer"):
@@ -357,7 +363,7 @@ class Episodes(Feedback):
             alert = self._opening(slot, kind, each.severity, now, each.started_at, now)
             alert.direction = None if kind in ("stuck", "asset") else each.direction
             describe(alert)
-            alert.summary = alert.summary or sentences.of_lasting(alert)
+            alert.summary = alert.summary or sentences.of_lasting(alert, self._streams.unit(slot))
             self._fire(slot, alert, each.started_at, now)
         for kind in sorted(kind for kind, each in was.episodes.items() if each.orphaned):
             summary = f"{self._name(slot)} is judged by a new model, which does not hold it open."

@@ -50,7 +50,7 @@ class Feedback(Publisher):
                 # One that is nearly over must not page for its length.
                 if episode.excused and precedents.is_still_away(alert, episode.peaks):
                     alert.severity = "critical"
-                alert.summary = sentences.of_outgrown(alert)
+                alert.summary = sentences.of_outgrown(alert, self._streams.unit(slot))
                 self._fire(slot, alert, episode.started_at, now, episode)
         for past in alerting.precedents:
             if past.lasts and past.kind not in _BY_EVENTS_ALONE:
@@ -58,5 +58,5 @@ class Feedback(Publisher):
                 alert.direction = past.direction
                 describe(alert)
                 if not self._is_dismissed(slot, past.kind, alert, now):
-                    alert.summary = sentences.of_outgrown(alert)
+                    alert.summary = sentences.of_outgrown(alert, self._streams.unit(slot))
                     self._fire(slot, alert, past.started_at, now)

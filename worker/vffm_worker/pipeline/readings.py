@@ -64,6 +64,9 @@ class Readings:
             self._reserve(asset, len(cells))
             self._held(asset)[: len(cells)] = cells
 
+    def is_counter(self, asset: int, cell: int) -> bool:
+        return not np.isnan(self._held(asset)[cell : cell + 1, TOTAL]).all()
+
     def clear(self, asset: int, cell: int) -> None:
         self._held(asset)[cell : cell + 1] = nan
 

@@ -12,9 +12,8 @@ import msgspec
 
 from vffm_worker.formats import limits
 from vffm_worker.formats.samples import Pairs
+from vffm_worker.formats.wire.series import METRIC_LABEL, UNIT_LABEL
 
-_METRIC = "__name__"
-"""The label in which a series brings the name of its own target."""
 _LABEL_LENGTH = 256
 _LABELS_LENGTH = 4096
 """Characters in all the names and values of one asset."""
@@ -67,7 +66,8 @@ def bounded(labels: Pairs) -> Pairs:
 def with_target(labels: Pairs, target: str | None) -> dict[str, str]:
     """A user's own label `target` steps aside, under the name that Prometheus would give it."""
     named = dict(labels)
-    if metric := named.pop(_METRIC, None):
+    named.pop(UNIT_LABEL, None)
+    if metric := named.pop(METRIC_LABEL, None):
         target = target or metric
     if target is not None:
         if "target" in named:

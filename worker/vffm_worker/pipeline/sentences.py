@@ -3,12 +3,14 @@
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from math import ceil, floor, isfinite, log10
+from math import ceil, isclose, isfinite
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from vffm_model import Event
 
 from vffm_worker.formats.records import Alert
+from vffm_worker.pipeline.amounts import amount, side_by_side, unit_of
 from vffm_worker.pipeline.local_time import DAY
 
 EXCUSED = "It is like one that was dismissed, so it does not page."
@@ -16,40 +18,59 @@ _UNUSUAL = 3.0
 """Robust standard deviations from which an input is worth a mention."""
 
 
-def summarise(
-    alert: Alert, event: Event, *, has_features: bool, repeats: bool, zone: str | None
-) -> str:
+class Setting(NamedTuple):
+    """What a sentence must know of its stream."""
+
+    unit: str
+    zone: str | None
+    has_features: bool
+
+
+def summarise(alert: Alert, event: Event, last: float, setting: Setting) -> str:
     """For an alert that has the reading of the sample at which the model gave `event`.
 
-    `repeats` says that this reading equals the one before.
+    `last` is the reading before that. Each word of direction is taken from the numbers beside it.
     """
-    name, length = alert.stream, _length(alert, event)
+    name, length, unit = alert.stream, _length(alert, event), setting.unit
+    target, reading = alert.target or 0.0, _reading(alert, unit)
+    gap = 0.0 if alert.normal is None else target - alert.normal
+    if alert.resolution == "adapted":
+        away = f"is still {_side(gap)} its old normal" if gap else "has settled"
+        return (
+            f"{name} {away} after {length}, at {amount(target, unit, 4)}. That is its normal now."
+        )
     if alert.kind == "stuck":
         if alert.state == "resolved":
             return f"{name} is moving again after {length}."
-        if not repeats:
-            return f"{name} has stayed near {alert.target:.3g} for {length}, and usually moves on."
-        return f"{name} has been frozen at {alert.target:.10g} for {length}."
-    if alert.resolution == "adapted":
-        return _adapted(alert, event, length)
+        if not isclose(target, last, rel_tol=1e-12):
+            return (
+                f"{name} has stayed near {amount(target, unit)} for {length}, and usually moves on."
+            )
+        return f"{name} has been frozen at {amount(target, unit, 10)} for {length}."
     if alert.state == "resolved":
-        if alert.kind == "outlier":
-            return f"{name} is back where it was after {length}."
-        return f"{name} is back at its normal after {length}."
+        if 2 * abs(gap) > abs(event.deviation):
+            return f"{name} is near enough to its normal after {length}: {reading}."
+        return f"{name} is back at its normal after {length}: {reading}."
 
-    normal = "its normal for these inputs" if has_features else "its normal"
-    gap = f"about {_short(abs(event.offset))} {'above' if event.offset > 0 else 'below'} {normal}"
+    normal = "its normal for these inputs" if setting.has_features else "its normal"
+    state = f"is {_side(gap)} {normal}"
+    # The mean gap of late may be another story than this reading's.
+    if gap * event.offset > 0 and 1 / 3 < gap / event.offset < 3:
+        state = f"runs about {amount(abs(event.offset), unit, 2)} {_side(gap)} {normal}"
     if event.worse:
-        return f"{name} has got worse, and now runs {gap}: {_reading(alert)}."
+        return f"{name} has got worse, and now {state}: {reading}."
     if alert.kind == "drift":
         trend = "growing since" if event.growing else "since"
-        since = f", {trend} {_date(alert.started_at, zone)}" if alert.started_at else ""
-        return f"{name} runs {gap}{since}: {_reading(alert)}."
+        since = f", {trend} {_date(alert.started_at, setting.zone)}" if alert.started_at else ""
+        return f"{name} {state}{since}: {reading}."
     if alert.kind == "change":
-        away = f"has stayed {alert.direction} {normal} for {length}"
-        return f"{name} {away}: {_reading(alert)}{_blame(alert)}."
-    moved = "has jumped" if alert.direction == "above" else "has dropped"
-    return f"{name} {moved}: {_reading(alert)}{_blame(alert)}."
+        side = alert.direction if alert.direction == _side(gap) else "away from"
+        state = f"has stayed {side} {normal} for {length}"
+    elif (target - last) / gap > 0.5 if gap else False:
+        state = "has jumped" if gap > 0 else "has dropped"
+    else:
+        state = f"is {_side(gap)} {normal}"
+    return f"{name} {state}: {reading}{_blame(alert)}."
 
 
 def of_asset(
@@ -69,11 +90,11 @@ def of_asset(
     if not alert.streams:
         return f"{state}."
     first = alert.streams[0]
-    target, normal = _side_by_side(first.target or 0.0, first.normal or 0.0)
+    target, normal = side_by_side(first.target or 0.0, first.normal or 0.0, unit_of(first.stream))
     return f"{state}, led by {_within(first.stream, alert)}: {target} where {normal} is normal."
 
 
-def of_peer(alert: Alert, event: Event, gap: float, peers: int, zone: str | None) -> str:
+def of_peer(alert: Alert, event: Event, gap: float, peers: int, setting: Setting) -> str:
     """`gap` is a share of the larger of the stream's reading and its peers' median."""
     name, others = alert.stream, f"its {_count(peers, 'peer')}"
     if alert.state == "resolved":
@@ -83,17 +104,20 @@ def of_peer(alert: Alert, event: Event, gap: float, peers: int, zone: str | None
     share = abs(gap) / (1 - abs(gap)) if is_larger and abs(gap) < 1 else abs(gap)
     by = f"{share:.0%}" if median and target * median >= 0 and abs(gap) < 0.9 else "far"
     reads, has = ("now reads", "has been apart") if event.worse else ("reads", "has")
-    since = f", and {has} since {_date(alert.started_at, zone)}" if alert.started_at else ""
-    now = "{} where they read {}".format(*_side_by_side(target, median))
+    since = f", and {has} since {_date(alert.started_at, setting.zone)}" if alert.started_at else ""
+    now = "{} where they read {}".format(*side_by_side(target, median, setting.unit))
+    if gap * (target - median) <= 0:  # this one reading is on the other side
+        return f"{name} has been unlike {others} for {_length(alert, event)}, and now reads {now}."
     return f"{name} {reads} {by} {'above' if gap > 0 else 'below'} {others}{since}: {now}."
 
 
-def of_limit(alert: Alert, left: float, zone: str | None) -> str:
+def of_limit(alert: Alert, left: float, setting: Setting) -> str:
     """For an alert that has its reading and its limit, which is so many seconds off."""
     name, verb = alert.stream, "reach" if alert.direction == "above" else "fall to"
     if alert.limit is None or alert.target is None:
         return f"{name} no longer has this limit."
-    reading, limit = _side_by_side(alert.target, alert.limit)[0], plain(alert.limit)
+    reading = side_by_side(alert.target, alert.limit, setting.unit)[0]
+    limit = amount(alert.limit, setting.unit, 12)
     if alert.state == "resolved":
         return f"{name} is clear of its limit of {limit} again, at {reading}."
     if not left:
@@ -104,29 +128,27 @@ def of_limit(alert: Alert, left: float, zone: str | None) -> str:
         return (
             f"{name} will {verb} {limit} in about {_count(ceil(left), 'sample')}, from {reading}."
         )
-    when, span = _about(alert.reaches_at, left, zone), duration(max(left, 1), round)
+    when, span = _about(alert.reaches_at, left, setting.zone), duration(max(left, 1), round)
     return f"{name} will {verb} {limit} {when}, in {span}. It reads {reading}."
 
 
-def of_sensor(alert: Alert) -> str:
-    reads = "" if alert.target is None else f", at {alert.target:.6g}"
+def of_sensor(alert: Alert, unit: str) -> str:
+    reads = "" if alert.target is None else f", at {amount(alert.target, unit, 6)}"
     if alert.state == "resolved":
         return f"{alert.stream} is within its valid range again{reads}."
     return f"{alert.stream} keeps reading outside its valid range{reads}, so it is not judged."
 
 
-def of_lasting(alert: Alert) -> str:
+def of_lasting(alert: Alert, unit: str) -> str:
     state = "frozen" if alert.kind == "stuck" else "away from its normal"
-    at = "" if alert.target is None else f", at {alert.target:.6g}"
+    at = "" if alert.target is None else f", at {amount(alert.target, unit, 6)}"
     return f"{alert.stream} is still {state}{at}."
 
 
-def of_outgrown(alert: Alert) -> str:
-    return f"{alert.summary or of_lasting(alert)} It is no longer like one that was dismissed."
-
-
-def plain(number: float) -> str:
-    return f"{number:.15g}"
+def of_outgrown(alert: Alert, unit: str) -> str:
+    return (
+        f"{alert.summary or of_lasting(alert, unit)} It is no longer like one that was dismissed."
+    )
 
 
 def _about(timestamp: str, left: float, zone: str | None) -> str:
@@ -154,30 +176,23 @@ def duration(seconds: float, whole: Callable[[float], int] = int) -> str:
     return _count(whole(seconds), "second")
 
 
-def _adapted(alert: Alert, event: Event, length: str) -> str:
-    by = f"{_short(abs(event.offset))} " if event.offset else ""
-    side = event.direction if not event.offset else "above" if event.offset > 0 else "below"
-    away = f"is still {by}{side} its old normal after {length}"
-    return f"{alert.stream} {away}. It is steady there, so that is its normal from now on."
+def _side(gap: float) -> str:
+    return "above" if gap > 0 else "below" if gap < 0 else "away from"
 
 
-def _reading(alert: Alert) -> str:
-    target, normal = alert.target, alert.normal
-    if target is None or normal is None:
-        return "it has left its usual pattern"
-    return "it reads {} where {} is normal".format(*_side_by_side(target, normal))
-
-
-def _side_by_side(target: float, normal: float) -> tuple[str, str]:
-    digits = _digits(max(abs(target), abs(normal)), abs(target - normal))
-    return f"{target:.{digits}g}", f"{normal:.{digits}g}"
+def _reading(alert: Alert, unit: str) -> str:
+    if alert.target is None or alert.normal is None:
+        return "it has no normal yet"
+    return "it reads {} where {} is normal".format(*side_by_side(alert.target, alert.normal, unit))
 
 
 def _blame(alert: Alert) -> str:
-    odd = [c for c in alert.causes if c.value is not None and abs(c.unusual or 0) >= _UNUSUAL]
-    if not odd:
-        return ""
-    return "; " + " and ".join(f"{cause.feature} is unusual at {cause.value:.6g}" for cause in odd)
+    odd = [
+        f"{each.feature} is unusual at {amount(each.value, unit_of(each.feature), 6)}"
+        for each in alert.causes
+        if each.value is not None and abs(each.unusual or 0) >= _UNUSUAL
+    ]
+    return f"; {' and '.join(odd)}" if odd else ""
 
 
 def _length(alert: Alert, event: Event) -> str:
@@ -191,18 +206,6 @@ def _length(alert: Alert, event: Event) -> str:
 def _date(timestamp: str, zone: str | None) -> str:
     moment = datetime.fromisoformat(timestamp).astimezone(ZoneInfo(zone) if zone else UTC)
     return f"{moment.day} {moment:%B, %H:%M %Z}"
-
-
-def _short(size: float) -> str:
-    return f"{size:,.0f}" if 100 <= size < 1e12 else f"{size:.2g}" if size < 10 else f"{size:.3g}"
-
-
-def _digits(size: float, gap: float) -> int:
-    """Enough significant digits to tell two numbers apart, and to avoid small exponents."""
-    if not (size > 0 and gap > 0 and isfinite(size / gap) and size / gap > 0):
-        return 6
-    whole = floor(log10(size)) + 1
-    return min(max(3, floor(log10(size / gap)) + 3, whole if whole <= 9 else 0), 15)
 
 
 def _count(number: int, noun: str) -> str:

@@ -15,8 +15,10 @@ from vffm_model.rule import Role
 
 from vffm_worker.formats.records import Kind, Severity
 from vffm_worker.formats.samples import TARGET, Flags, Floats, Ints, Layout, Pairs, width
+from vffm_worker.formats.wire.series import UNIT_LABEL
 from vffm_worker.groups import Groups, Named, number_of
 from vffm_worker.pipeline import readings
+from vffm_worker.pipeline.amounts import unit_of
 from vffm_worker.pipeline.arrays import Table, with_room
 from vffm_worker.pipeline.assets import Assets
 from vffm_worker.pipeline.columns import MOST_WITH_TARGETS, VACANT, grown, names_of
@@ -173,6 +175,14 @@ class Streams:
     def signals(self, slot: int) -> tuple[str, ...]:
         """The names of its target, and then of its features."""
         return self.labels(slot).get("target", TARGET), *self.at[slot].columns
+
+    def unit(self, slot: int) -> str:
+        """Of what its model sees, as its producer or else its name gives that."""
+        asset = self.at[slot].asset
+        number, cell = self.assets.number_of[asset.name], self.facts["cell"].item(slot)
+        is_rate = self.assets.readings.is_counter(number, cell)
+        by_name = unit_of(self.signals(slot)[0], is_rate=is_rate)
+        return dict(asset.labels).get(UNIT_LABEL, by_name)
 
     def asset_name(self, slot: int) -> str:
         """As people know it: its host's, if it has one."""

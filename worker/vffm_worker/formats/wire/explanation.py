@@ -16,7 +16,7 @@ from vffm_worker.formats.wire.filters import wildcards
 from vffm_worker.formats.wire.fit import most_columns
 from vffm_worker.formats.wire.hosts import host_of
 from vffm_worker.formats.wire.record import Decoded
-from vffm_worker.formats.wire.series import METRIC_LABEL
+from vffm_worker.formats.wire.series import METRIC_LABEL, UNIT_LABEL
 from vffm_worker.formats.wire.settings import MEASUREMENT_FORMATS, SERIES_FORMATS, InputSettings
 from vffm_worker.text import printable
 
@@ -179,7 +179,7 @@ def absent_labels(
     found = {name for each in labels for name, value in each.items() if value}
     for name in wanted:
         if name not in found:
-            others = _few(sorted(found - {METRIC_LABEL}), _LABELS_SHOWN)
+            others = _few(sorted(found - {METRIC_LABEL, UNIT_LABEL}), _LABELS_SHOWN)
             yield f"no stream has the label {name!r} of {setting}; their labels are: {others}"
 
 
@@ -342,7 +342,11 @@ def _stream(samples: Samples, name: str, count: int) -> StreamSeen:
         samples=count,
         features=sorted(features),
         counters=sorted(counters),
-        labels={key: value for key, value in own.labels.get(name, ()) if key != METRIC_LABEL},
+        labels={
+            key: value
+            for key, value in own.labels.get(name, ())
+            if key not in (METRIC_LABEL, UNIT_LABEL)
+        },
         texts=sorted({field for pairs in own.modes.values() for field, _ in pairs}),
         last_target=float(own.targets[last]) if len(labelled) else None,
         last_time=rfc3339(int(own.times[last])),

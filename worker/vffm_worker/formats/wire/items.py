@@ -49,6 +49,8 @@ class Series(msgspec.Struct, gc=False):
     """A kind of metric that has no single value."""
     type: MetricType | None = None
     """Of a series of Prometheus's, where its name would mislead."""
+    unit: str = ""
+    """As OpenTelemetry writes it, and after any turning into a rate."""
 
 
 Items = Sequence[Row | Flat | Point | BadSampleError]

@@ -22,7 +22,8 @@ from vffm_worker.formats.wire.record import DEFAULT_STREAM, PassedOver, Record, 
 from vffm_worker.formats.wire.settings import InputSettings
 from vffm_worker.formats.wire.values import check_length, quoted, reading
 
-METRIC_LABEL = "__name__"
+METRIC_LABEL, UNIT_LABEL = "__name__", "__unit__"
+"""The labels in which a series brings the name of its own target, and its unit."""
 
 _PLAIN = Treatment()
 _pack = doubles(1).pack
@@ -105,13 +106,16 @@ class SeriesMapping:
             guessed=told == "rising",
         )
         layout = () if name == TARGET else (name,)
-        asset = self._asset(metric, shared)
+        asset = self._asset(metric, shared, series.unit)
         return Constants(*asset, layout, _shared(treatment))
 
-    def _asset(self, metric: str, labels: dict[str, str]) -> Asset:
+    def _asset(self, metric: str, labels: dict[str, str], unit: str) -> Asset:
         if not self._several:
             target = self._one_target or metric
-            return series_name(target, labels), label_pairs(labels | {METRIC_LABEL: target})
+            own = {METRIC_LABEL: target}
+            if unit and self._max_age is None:  # joined series share their labels
+                own[UNIT_LABEL] = unit
+            return series_name(target, labels), label_pairs(labels | own)
         if self._settings.stream:
             return asset_of_fields(labels)
         return series_name("", labels) or DEFAULT_STREAM, label_pairs(labels)

@@ -103,7 +103,8 @@ def _check_buckets(count: int) -> None:
 
 
 def _key(origin: Origin, ending: bytes, kind: Kind, point: Any) -> Key:
-    resource, scope, name = origin
+    resource, scope, name, unit = origin
+    unit = b"1/s" if ending == b".rate" else unit
     start = point.start_time_unix_nano if kind == "total" else 0
     attributes = (each.SerializeToString() for each in point.attributes)
-    return resource, scope, name + ending, kind, point.flags, start, *attributes
+    return resource, scope, name + ending, unit, kind, point.flags, start, *attributes

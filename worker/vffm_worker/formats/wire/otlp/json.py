@@ -21,9 +21,11 @@ from vffm_worker.formats.wire.otlp.protobuf import OtlpProtobuf
 from vffm_worker.formats.wire.otlp.series import (
     CUMULATIVE,
     DELTA,
+    LONGEST_UNIT,
     NO_VALUE,
     Origin,
     not_otlp,
+    of_sum,
     per_second,
     points_of,
 )
@@ -61,7 +63,7 @@ class _Points(_Part, gc=False):
 class _Metric(_Part, gc=False):
     name: str = ""
     description: Raw = _NONE
-    unit: Raw = _NONE
+    unit: str = ""
     metadata: Raw = _NONE
     gauge: _Points | None = None
     sum: _Points | None = None
@@ -112,13 +114,15 @@ class OtlpJson(OtlpProtobuf):
             for of_scope in of_resource.scope_metrics:
                 scope, more = self.known_scope(self._serialized_scopes[bytes(of_scope.scope)])
                 for metric in of_scope.metrics:
-                    yield (resource, scope, metric.name.encode()), weight + more, metric
+                    unit = metric.unit.encode()[:LONGEST_UNIT]
+                    yield (resource, scope, metric.name.encode(), unit), weight + more, metric
 
     def _add(self, origin: Origin, metric: _Metric, points: list[Any]) -> None:
         if numbers := metric.gauge or metric.sum:
             is_total = numbers is metric.sum and numbers.is_monotonic
             is_total = is_total and numbers.aggregation_temporality == CUMULATIVE
             is_delta = numbers is metric.sum and numbers.aggregation_temporality == DELTA
+            origin = of_sum(origin, is_rate=is_total or is_delta)
             head = *origin, "total" if is_total else "level"
             for point in numbers.data_points:
                 value = point.as_double if point.as_int is None else float(point.as_int)

@@ -15,10 +15,12 @@ from vffm_worker.formats.wire.otlp import histograms
 from vffm_worker.formats.wire.otlp.series import (
     CUMULATIVE,
     DELTA,
+    LONGEST_UNIT,
     NO_VALUE,
     Origin,
     SeriesReader,
     not_otlp,
+    of_sum,
     per_second,
     points_of,
 )
@@ -44,6 +46,7 @@ message_type {
 message_type {
   name: "Metric"
   field { name: "name" number: 1 type: TYPE_BYTES }
+  field { name: "unit" number: 3 type: TYPE_BYTES }
   field { name: "gauge" number: 5 type_name: ".Points" oneof_index: 0 }
   field { name: "sum" number: 7 type_name: ".Points" oneof_index: 0 }
   field { name: "histogram" number: 9 type: TYPE_BYTES oneof_index: 0 }
@@ -95,19 +98,24 @@ class OtlpProtobuf(SeriesReader):
             for of_scope in of_resource.scope_metrics[:]:
                 scope, scope_weight = self.known_scope(of_scope.scope)
                 for metric in of_scope.metrics[:]:
-                    yield (resource, scope, metric.name), weight + scope_weight, metric
+                    yield (
+                        (resource, scope, metric.name, metric.unit[:LONGEST_UNIT]),
+                        weight + scope_weight,
+                        metric,
+                    )
 
 
 def _add(origin: Origin, metric: Any, points: list[Any]) -> None:
     if not (data := metric.WhichOneof("data")):
         return
-    numbers, (resource, scope, name) = getattr(metric, data), origin
+    numbers = getattr(metric, data)
     if data in _OTHER_KINDS:
         histograms.add_points(origin, _OTHER_KINDS[data].FromString(numbers), points)
         return
     is_total = data == "sum" and numbers.is_monotonic and numbers.temporality == CUMULATIVE
     is_delta = data == "sum" and numbers.temporality == DELTA
     kind = "total" if is_total else "level"
+    resource, scope, name, unit = of_sum(origin, is_rate=is_total or is_delta)
     for point in numbers.data_points[: limits.SAMPLES_IN_RECORD + 1]:
         value, flags = point.as_double, point.flags
         if value != value and (whole := point.as_int) != _NO_INT:
@@ -115,5 +123,5 @@ def _add(origin: Origin, metric: Any, points: list[Any]) -> None:
         if is_delta:
             kind, value = per_second(value, point.start, point.time)
         start = point.start if is_total else 0
-        key = resource, scope, name, kind, flags, start, *point.attributes[:]
+        key = resource, scope, name, unit, kind, flags, start, *point.attributes[:]
         points.append((key, nan if flags & NO_VALUE else value, point.time or None, None))

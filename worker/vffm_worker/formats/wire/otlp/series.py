@@ -24,8 +24,8 @@ NO_VALUE = metrics_pb2.DATA_POINT_FLAGS_NO_RECORDED_VALUE_MASK
 
 Kind = Literal["level", "total", "delta", "count", "other"]
 """`delta` is a value for one interval, and `count` the events of an interval of unknown length."""
-Origin = tuple[bytes, bytes, bytes]
-"""The resource, the scope and the metric's name."""
+Origin = tuple[bytes, bytes, bytes, bytes]
+"""The resource, the scope, and the metric's name and unit."""
 Key = tuple[Any, ...]
 """The `Origin`'s parts, the `Kind`, the point's flags, the start time of a total, and then each
 attribute. The resource, the scope and the attributes are in Protobuf."""
@@ -33,6 +33,7 @@ attribute. The resource, the scope and the attributes are in Protobuf."""
 _MOST_REPEATED_BYTES = 64 * MEGABYTE
 """Every point repeats its resource's attributes, so a small record can stand for a lot."""
 _LABEL_OVERHEAD = 64
+LONGEST_UNIT = 16
 
 
 class SeriesReader:
@@ -41,7 +42,7 @@ class SeriesReader:
         self._scopes = Memo(_scope, MEGABYTE)
 
     def series(self, key: Key) -> Series:
-        resource, scope, metric, kind, flags, start, *attributes = key
+        resource, scope, metric, unit, kind, flags, start, *attributes = key
         try:
             own = _labels(map(KeyValue.FromString, attributes))
             labels = _merged(self._resources[resource][1], own)
@@ -58,6 +59,7 @@ class SeriesReader:
             retired=bool(flags & NO_VALUE),
             incremental=kind in ("delta", "count"),
             unsupported=kind == "other",
+            unit=unit.decode(errors="replace"),
         )
 
     def known_resource(self, resource: bytes) -> tuple[bytes, int]:
@@ -68,6 +70,10 @@ class SeriesReader:
     def known_scope(self, scope: bytes) -> tuple[bytes, int]:
         shared, _, weight = self._scopes[scope]
         return shared, weight
+
+
+def of_sum(origin: Origin, *, is_rate: bool) -> Origin:
+    return (*origin[:3], origin[3] + b"/s") if is_rate and origin[3] else origin
 
 
 def per_second(events: float, start: int, time: int) -> tuple[Kind, float]:
