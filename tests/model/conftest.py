@@ -4,7 +4,6 @@ import pytest
 
 MISSES = {
     "test_noise_that_grows_with_the_level_hides_nothing_at_night[1]": "one false drift",
-    "test_a_fade_below_all_that_has_lasted_pages_though_a_dropout_went_lower[0]": "no page",
     "test_a_long_nightly_job_that_is_late_is_no_drift[0]": "six alerts in three weeks",
     "test_a_long_nightly_job_that_is_late_is_no_drift[2]": "four alerts in three weeks",
 }

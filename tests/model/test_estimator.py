@@ -125,7 +125,7 @@ def test_a_copy_shares_nothing_with_its_original(duplicate):
         (lambda data: envelope.seal(b"something else", 2), "not a saved VFFMOSELM"),
         (
             lambda data: envelope.seal(
-                bytes(envelope.unseal(data, 2)[1]).replace(b"flow", b"heat"), 2
+                bytes(envelope.unseal(data, 3)[1]).replace(b"flow", b"heat"), 3
             ),
             "names do not fit",
         ),

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from vffm_model import AlertRule, Bank, Limits, Parameters
+from vffm_model import AlertRule, Bank, Duty, Limits, Parameters, Sensor
+from vffm_model.batch import Terms
 from vffm_worker.formats.samples import Samples
 from vffm_worker.pipeline import Outcome, Partition, Policy
 
@@ -26,7 +27,12 @@ EXTREMES = [np.nan, np.inf, -np.inf, 0, 5e-324, 1e-200, 1e40, 1e300, -1.7e308, -
 
 
 def step(bank, slot, *columns, **options):
-    return asdict(bank.step(np.full(len(columns[1]), slot), *columns, **options))
+    return plain(bank.step(np.full(len(columns[1]), slot), *columns, **options))
+
+
+def plain(steps):
+    """Uncompiled records cannot be pickled."""
+    return asdict(steps) | {"terms": np.array(steps.terms.tolist())}
 
 
 def condition(bank, slot):
@@ -79,6 +85,19 @@ def a_disk_that_fills():
     return [steps], condition(bank, slot), bank.forecast(slot, [7200])
 
 
+def a_vane_of_which_much_is_known():
+    """It has a kept normal, a stop, invalid readings, a holiday and an announced new level."""
+    wind, times = (355 + 4 * noise(420, 7)) % 360, clock(420, 3600)
+    vane = (wind + noise(420, 8) + 9 * (np.arange(420) >= 380)) % 360
+    vane[300:305], terms = -999, np.zeros(420, Terms.dtype)
+    terms["stopped"][250:260], terms["holiday"][320:344], terms["new_level"][380] = 1, 1, 1
+    bank = Bank(FEW_NODES)
+    slot = bank.add(1)
+    duty = Duty(stops=True, settle=7200, healthy=(times[20], times[220]))
+    bank.describe(slot, (Sensor(turn=360, low=0, high=360), Sensor(turn=360)), duty)
+    return [step(bank, slot, wind[:, None], vane, times, terms=terms)], condition(bank, slot)
+
+
 def late_labels_of_a_delayed_feature():
     """No times. Each label comes five rows after its prediction, and at last in a later batch."""
     x = wander(np.random.default_rng(2), (400, 1))
@@ -102,7 +121,7 @@ def two_streams_at_the_defaults():
     y[250] += 30
     bank = Bank(Parameters())
     slots = np.resize([bank.add(0), bank.add(2)], 300)
-    return [asdict(bank.step(slots, x, y, clock(300, 30)))], bank.gauges(slots[:2])
+    return [plain(bank.step(slots, x, y, clock(300, 30)))], bank.gauges(slots[:2])
 
 
 def the_paper_profile():
@@ -159,6 +178,7 @@ STORIES = (
     a_group_of_peers,
     an_asset,
     a_disk_that_fills,
+    a_vane_of_which_much_is_known,
     faults_of_a_machine,
     faults_of_a_daily_pattern,
     late_labels_of_a_delayed_feature,

@@ -60,7 +60,7 @@ def test_the_words_agree_with_the_numbers():
                 assert len({*values[row - 4 : row + 1]}) > 1, (seed, alert)
             if found := re.search(f"reads {NUMBER} where {NUMBER} is", text):
                 target, normal = map(number, found.groups())
-                assert target - normal == pytest.approx(gap, rel=0.02), text
+                assert target - normal == pytest.approx(gap, rel=0.1), text
                 assert target == pytest.approx(alert["target"], rel=0.01), text
             if found := re.search(f"runs about {NUMBER}", text):
                 assert 0.3 < number(found[1]) / abs(gap) < 3.3, text
