@@ -20,7 +20,11 @@ _FLAGS = [
     *(["--no-sandbox"] if os.geteuid() == 0 else []),
 ]
 # What the browser itself needs to act on a key.
-_KEYS = {"Tab": {"windowsVirtualKeyCode": 9}, "Enter": {"windowsVirtualKeyCode": 13, "text": "\r"}}
+_KEYS = {
+    "Tab": {"windowsVirtualKeyCode": 9},
+    "Enter": {"windowsVirtualKeyCode": 13, "text": "\r"},
+    "ArrowUp": {"windowsVirtualKeyCode": 38},
+}
 
 
 class Browser:
@@ -71,10 +75,16 @@ class Browser:
             self.call("Page.navigate", url=url)
             while not self._loaded:
                 self._receive()
+        self.call("Page.resetNavigationHistory")  # A full one drops entries that Back needs.
         self.settle()
 
     def settle(self):
         self.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+
+    def back(self):
+        wait = "addEventListener('hashchange', () => done())"
+        self.evaluate(f"new Promise((done) => {{ {wait}; history.back() }})")
+        self.settle()
 
     def wait_for(self, condition):
         self.evaluate(

@@ -11,7 +11,7 @@ from tests.tools import require
 PROBES = Path(__file__).with_name("probes.js").read_text()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser(tmp_path_factory):
     program = require("chromium", "Debian's chromium")
     with closing(Browser(program, tmp_path_factory.mktemp("profile"))) as opened:
@@ -54,3 +54,9 @@ def machine(tmp_path_factory):
 @pytest.fixture(scope="session")
 def hosts(tmp_path_factory):
     return backtest(scenes.hosts(), tmp_path_factory.mktemp("hosts"), **scenes.HOST_SETTINGS)
+
+
+@pytest.fixture(scope="session")
+def replicas(tmp_path_factory):
+    samples = scenes.replicas("<img src=x onerror=alert(1)>")
+    return backtest(samples, tmp_path_factory.mktemp("replicas"), **scenes.PEER_SETTINGS)

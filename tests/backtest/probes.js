@@ -45,3 +45,23 @@ function contrasts() {
       return [node.innerText, Math.max(...pair) / Math.min(...pair)];
     });
 }
+
+function inSight(node) {
+  const { top, bottom } = node.getBoundingClientRect();
+  const list = node.closest("[role=listbox]")?.getBoundingClientRect() ?? { top, bottom };
+  return bottom > top && top >= Math.max(0, list.top) - 1 && bottom <= Math.min(innerHeight, list.bottom) + 1;
+}
+
+/** The text of whatever runs out of its card, or of the window. */
+function tooWide() {
+  const edgeOf = (node) => Math.min(innerWidth, node.parentElement.closest(".card")?.getBoundingClientRect().right ?? Infinity);
+  return [...document.body.querySelectorAll("*")]
+    .filter((node) => node.checkVisibility() && node.getBoundingClientRect().right > edgeOf(node) + 1)
+    .map((node) => node.innerText);
+}
+
+/** Whether the keyboard's place has an outline, and lies in the window. */
+function showsFocus() {
+  const { top, bottom } = document.activeElement.getBoundingClientRect();
+  return getComputedStyle(document.activeElement).outlineStyle !== "none" && bottom > 0 && top < innerHeight;
+}

@@ -44,7 +44,9 @@ def lines(path):
 
 
 def unpacked(series):
-    numbers = np.frombuffer(b64decode(series["numbers"]), "<f4").astype(float)
+    numbers = np.frombuffer(
+        b64decode(series["numbers"]), "<f8" if series["double"] else "<f4"
+    ).astype(float)
     return series["base"] + series["scale"] * numbers
 
 

@@ -13,6 +13,8 @@ HOST_FAULT = 600
 HOST_SETTINGS = {"input": {"format": "prometheus"}}
 PEER_FAULT = 300, 450
 PEER_SETTINGS = {"input": {"format": "prometheus"}, "peers": {"by": ["service"]}}
+YARD_SETTINGS = {"input": {"format": "prometheus"}, "alerts": {"withdraw_after": "3h"}}
+YARD_STOP, YARD_RETURN = 250, 350
 DISK_FULL = 11 * 288
 DISK_SETTINGS = {"alerts": {"limit_above": 100}, "forecast": {"horizons": ["1h", "1d", "3d"]}}
 
@@ -103,6 +105,32 @@ def disks(days=10):
         Sample(f"db-{disk + 1}", 0, 3 * step + disk, at(step), float(value))
         for (step, disk), value in np.ndenumerate(readings)
     ]
+
+
+def yard_readings():
+    """Thirty tanks that each spike once, a host of three series, and three streams of their own."""
+    rng = np.random.default_rng(0)
+    names = [*(f"tank-{n}" for n in range(30)), *(f"m{n},instance=web" for n in range(3))]
+    readings = {name: rng.normal(50, 1, 450) for name in [*names, "calm", "flood"]}
+    for n in range(30):
+        readings[f"tank-{n}"][200 + 5 * n] += 60
+    readings["flood"][400:403] += 2e6, 7.5e6, 3e6
+    # It grows by a few bytes at a time, and once by far more.
+    steps = np.arange(450)
+    readings["bytes"] = 79_280_000_000 + np.cumsum(rng.integers(1, 9, 450)) + 5e10 * (steps >= 225)
+    readings["m0,instance=web"][YARD_STOP:] = np.nan
+    readings["m1,instance=web"][YARD_STOP:YARD_RETURN] = np.nan
+    return readings
+
+
+def yard():
+    samples, readings = [], yard_readings()
+    for step in range(450):
+        for name, values in readings.items():
+            labels = (("__name__", name[:2]), ("instance", "web")) if "=" in name else ()
+            if not np.isnan(value := float(values[step])):
+                samples.append(Sample(name, 0, len(samples), at(step), value, labels=labels))
+    return samples
 
 
 def series(targets, name="tank", features=None):

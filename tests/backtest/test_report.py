@@ -11,24 +11,24 @@ from vffm_worker.backtest import Source, traces
 from vffm_worker.formats.samples import NO_TIME, Sample
 
 from tests.backtest import scenes
-from tests.backtest.reader import CHOSEN, PHONE, choose_incident, choose_stream, clock_text
+from tests.backtest.reader import (
+    CHOSEN,
+    PHONE,
+    TAG,
+    choose_incident,
+    choose_stream,
+    clock_text,
+    focused,
+    number,
+    view,
+)
 from tests.backtest.running import backtest, episodes_in
 from tests.telemetry import START, rows, telemetry
-
-TAG = '</script><img src=x onerror="document.title=1"><!--$data&to=#%'
-
-
-def view(browser):
-    return [browser.texts(each) for each in ("#stream-name", "#range", f"[role=listbox] {CHOSEN}")]
-
-
-def focused(browser):
-    return browser.evaluate("document.activeElement.closest('[id]').id")
 
 
 def test_it_shows_the_figures_and_draws_every_series(browser, show, pumps):
     summary = show(pumps).summary
-    assert browser.texts("#figures strong") == [
+    assert browser.texts(".tiles strong") == [
         f"{7 * summary.critical / summary.days:.2g}",
         f"{7 * (summary.episodes - summary.critical) / summary.days:.2g}",
         f"{summary.relative_error:.2f}×",
@@ -208,14 +208,13 @@ def test_the_address_holds_the_choice_and_the_zoom(browser, show, machine):
     show(machine)
     first = view(browser)
     browser.click("#sensor-list .row:nth-child(2)")
-    before_zoom = browser.evaluate("location.hash")
+    before_zoom = view(browser)
     browser.drag("#plots", 0.4, 0.7)
-    browser.wait_for(f"location.hash !== {before_zoom!r}")
     chosen, address = view(browser), browser.evaluate("location.hash")
-    assert chosen != first
-    browser.evaluate("history.back()")
-    browser.wait_for("document.getElementById('stream-name').innerText.endsWith('5')")
-    assert view(browser) == first
+    assert first != before_zoom != chosen
+    for earlier in (before_zoom, first):
+        browser.back()
+        assert view(browser) == earlier
     show(machine, address)
     assert view(browser) == chosen
     for stale in ("#stream=gone&incident=1&from=x", "#%", "#stream=press/sensor_5&from=9&to=1"):
@@ -233,8 +232,8 @@ def test_following_the_advice_gives_the_promised_counts_under_overrides(browser,
     browser.click("#levels tbody tr:first-child")
     promised = browser.texts("#levels tr:has(:checked) td:not(.weekly)")[2:]
     advice = browser.text("#advice")
-    for number, value in re.findall(r"In override (\d) .* sensitivity = ([\d.]+)\.", advice):
-        overrides[int(number) - 1]["sensitivity"] = value
+    for override, value in re.findall(r"In override (\d) .* sensitivity = ([\d.]+)\.", advice):
+        overrides[int(override) - 1]["sensitivity"] = value
     general = re.search(r"VFFM_ALERTS__SENSITIVITY=([\d.]+)\.", advice)[1]
     again = backtest(samples, tmp_path, alerts={"sensitivity": general, "overrides": overrides})
     pages, episodes = again.summary.critical, again.summary.episodes
@@ -372,15 +371,16 @@ def test_axes_are_readable_at_any_size(browser, show, tmp_path, level, spread):
     show(backtest(scenes.series(targets), tmp_path))
     browser.click("#show-workings")
     browser.settle()
-    labels = [each for each in browser.evaluate("canvasTexts()") if each["scale"]]
-    assert [each for each in labels if not each["fits"]] == []
+    texts = browser.evaluate("canvasTexts()")
+    assert [each for each in texts if each["scale"] and not each["fits"]] == []
 
-    def number(text):
-        prefixes = {"k": "e3", "M": "e6", "G": "e9", "T": "e12", ",": ""}
-        return float(text.translate(str.maketrans(prefixes)))
-
+    assert not re.search(
+        r"\de[-+]?\d", " ".join(e["text"] for e in texts) + browser.text("#detail")
+    )
+    on_target = [each for each in texts if each["canvas"] == "plot-target"]
+    power = next((each["text"] for each in on_target if each["text"].startswith("×")), "")
     base = number(browser.text("#base-target").rpartition(" ")[2] or "0")
-    ticks = [base + number(each["text"]) for each in labels if each["canvas"] == "plot-target"]
+    ticks = [base + number(each["text"] + power) for each in on_target if each["scale"]]
     assert len(set(ticks)) == len(ticks) >= 3
     assert all(abs(tick - level) < 2 * spread for tick in ticks)
 

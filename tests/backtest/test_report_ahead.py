@@ -116,7 +116,7 @@ def test_it_shows_the_scores_of_the_run_its_horizons_and_its_streams(browser, sh
     rows = [row.split("\t") for row in browser.texts("#scores tbody tr")]
     assert rows[-1] == ["All", f"{score.points:,}", *ratios, f"{score.in_band / score.points:.1%}"]
     assert [(row[0], row[3] == "–") for row in rows[:3]] == [("1 h", 0), ("1 d", 0), ("3 d", 1)]
-    assert browser.texts("#figures strong")[-1] == ratios[0]
+    assert browser.texts("#accuracy strong")[-1] == ratios[0]
     [own] = (each["forecasts"] for each in disks.page["streams"] if each["name"] == "db-2")
     assert f"{own['yesterday']:.2f}× yesterday's" in browser.text("#stream-forecasts")
 

@@ -13,7 +13,6 @@ from tests.backtest.running import backtest, episodes_in, listed, plotted
 READINGS = scenes.replica_readings()
 MEDIANS = np.median(READINGS, axis=1)
 WARM = 30
-MARKUP = "<img src=x onerror=alert(1)>"
 
 
 def compare(samples, out, **more):
@@ -26,11 +25,6 @@ def stream(run, name):
 
 def of_peers(records):
     return [each for each in records if each["kind"] == "peer"]
-
-
-@pytest.fixture(scope="module")
-def replicas(tmp_path_factory):
-    return compare(scenes.replicas(MARKUP), tmp_path_factory.mktemp("replicas"))
 
 
 def test_each_sample_has_its_rounds_median_and_the_range_of_those_not_in_alert(replicas):

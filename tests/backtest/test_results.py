@@ -11,7 +11,7 @@ from tests.backtest.running import lines
 from tests.telemetry import rows, telemetry
 
 BATCH = Samples.of(rows(telemetry(streams=1, steps=20))), []
-RECORDS = {"predictions.jsonl", "alerts.jsonl", "dead-letters.jsonl"}
+RECORDS = {"predictions.jsonl", "alerts.jsonl", "dead-letters.jsonl", "summary.json"}
 
 
 def run(out, batches=(BATCH,), path=None, **options):

@@ -2,18 +2,21 @@
 
 from base64 import b64encode
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from importlib.resources import files
 from string import Template
 from typing import BinaryIO
 
 import numpy as np
+from msgspec.structs import asdict
 from vffm_model.assets.rounds import LEADS
 
 from vffm_worker.backtest.clocks import Clocks
 from vffm_worker.backtest.forecast_scores import ForecastScores
 from vffm_worker.backtest.incidents import End, Incident, IncidentLog, Record, among
+from vffm_worker.backtest.known import Names
+from vffm_worker.backtest.marks import Mark, shown
 from vffm_worker.backtest.outlooks import Outlook, Outlooks
 from vffm_worker.backtest.peer_groups import groups_of
 from vffm_worker.backtest.peer_rounds import PeerRounds
@@ -30,7 +33,7 @@ from vffm_worker.pipeline import Outcome, Partition
 MOST_PLOTTED = 1000
 _SCRIPTS = (
     "format", "time", "outlook", "trace", "axes", "plot", "peers", "panels", "chart", "list",
-    "incidents", "streams", "figures", "scores", "report",
+    "incidents", "streams", "marks", "known", "figures", "scores", "address", "search", "report",
 )  # fmt: skip
 
 
@@ -55,7 +58,6 @@ class Report:
         """Call it once the tally has counted the outcome."""
         self._spill.write(points.tobytes())
         self._latest = np.concatenate([self._latest, points[-3:]])[-3:]
-        self._trials.add(outcome, self._streams)
         self._rounds.add(outcome.compared)
         of_streams = [alert for alert in outcome.alerts if not is_of_group(alert)]
         places = _places(of_streams, outcome, points, self._tally)
@@ -65,7 +67,12 @@ class Report:
             self._log.add(alert, None)
 
     def render(
-        self, source: Source, summary: Summary, clocks: Clocks, scores: ForecastScores | None
+        self,
+        source: Source,
+        summary: Summary,
+        clocks: Clocks,
+        scores: ForecastScores | None,
+        marks: Iterable[Mark] = (),
     ) -> bytes:
         tally, policy = self._tally, self._streams.policy
         self._update_distances()
@@ -88,6 +95,7 @@ class Report:
             stream["outlook"] = outlook
             stream["peers"] = groups.get(group_of.get(tally.numbers[name], 0))
             stream["forecasts"] = scores.of_stream(tally.numbers[name]) if scores else None
+        known_notes = source.known.notes if source.known else ()
         return _page(
             {
                 "title": source.name.encode(errors="replace").decode(),
@@ -95,16 +103,37 @@ class Report:
                 "unit": source.unit,
                 "zone": policy.timezone or "UTC",
                 "profile": policy.parameters.profile,
-                "notes": [*source.notes, *source.doubts(summary)],
+                "notes": [*source.notes, *known_notes, *source.doubts(summary)],
                 "summary": summary,
-                "levels": self._trials.levels(),
+                "levels": self._levels(summary),
                 "streams": streams,
                 "horizons": scores.by_horizon() if scores else [],
                 "incidents": incidents,
+                "marks": shown(marks, set(names)),
+                "known_streams": self._known_streams(source, names),
                 "end": max((trace.end for trace in drawn if trace.timed), default=None),
                 "last_offset": self._end()[1],
             }
         )
+
+    def _levels(self, summary: Summary) -> list[dict[str, object]]:
+        """Each with its pages and its warnings a week."""
+        levels = (trial.level for trial in self._trials.results(self._tally.spans))
+        return [
+            asdict(e) | {"weekly": [*map(summary.a_week, (e.critical, e.episodes - e.critical))]}
+            for e in levels
+        ]
+
+    def _known_streams(self, source: Source, names: list[str]) -> list[list[int] | None]:
+        """For each known incident, the places in `names` of its streams; None if it is of all."""
+        if not source.known:
+            return []
+        matching = Names.of(names, self._streams).matching
+        place_of = {name: place for place, name in enumerate(names)}
+        return [
+            sorted(map(place_of.__getitem__, matching(each.patterns))) if each.patterns else None
+            for each in source.known.incidents
+        ]
 
     def _outlooks(
         self, names: list[str], drawn: list[Trace], clocks: Clocks

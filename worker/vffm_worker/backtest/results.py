@@ -20,7 +20,8 @@ FORECASTS = "forecasts.jsonl"
 ALERTS = "alerts.jsonl"
 DEAD_LETTERS = "dead-letters.jsonl"
 REPORT = "report.html"
-_NAMES = (DEAD_LETTERS, ALERTS, FORECASTS, PREDICTIONS, REPORT)
+SUMMARY = "summary.json"
+_NAMES = (DEAD_LETTERS, ALERTS, FORECASTS, PREDICTIONS, SUMMARY, REPORT)
 _UNFINISHED = ".vffm-unfinished-"
 
 

@@ -13,6 +13,7 @@ from vffm_worker.backtest import peer_groups, results
 from vffm_worker.backtest.alert_file import AlertFile
 from vffm_worker.backtest.clocks import Clocks
 from vffm_worker.backtest.forecast_scores import ForecastScores
+from vffm_worker.backtest.known import Names, check
 from vffm_worker.backtest.peer_rounds import PeerRounds
 from vffm_worker.backtest.readings import Readings
 from vffm_worker.backtest.report import Report
@@ -49,7 +50,7 @@ def run_backtest(
 ) -> Summary:
     """Write predictions, alerts, dead letters and the report in `out`, or nothing if this fails."""
     trials = Trials(settings.alerts)
-    factors = trials.factors if with_report else ()
+    factors = trials.factors if with_report or source.known else ()
     named = tuple(each for each in settings.policy.named if each not in source.swept)
     partition = Partition(replace(settings.policy, named=named), file_clock=True, trials=factors)
     partition.capacity = settings.limits.shared_among(1)
@@ -83,6 +84,7 @@ def run_backtest(
             alert_file.add(outcome.alerts)
             dead_letters.write(results.json_lines(map(results.dead_letter, outcome.rejects)))
             points = tally.add(outcome)
+            trials.add(outcome, partition.streams)
             if looks_ahead:
                 ticks = clocks.add(outcome, points)
                 if scores:
@@ -92,6 +94,10 @@ def run_backtest(
         grouped = peer_groups.counted(partition.streams, len(tally.compared))
         if not (summary := tally.summary(scores.finish() if scores else None, grouped)).samples:
             raise UsageError(_nothing_usable(summary, source))
+        if source.known:
+            names, tried = Names.of(tally.numbers, partition.streams), trials.results(tally.spans)
+            summary.known = check(source.known, tried, names, *tally.coverage())
+        (stage / results.SUMMARY).write_bytes(encode(summary) + b"\n")
         alert_file.write(alerts)
         predictions.close()
         if not with_predictions:

@@ -4,15 +4,18 @@ The bank runs a spare episode machine at each of some multiples of every stream'
 over the same evidence. This counts their episodes, and says how to get each result.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
+from math import inf
+from typing import NamedTuple
 
 import msgspec
 from vffm_model import AlertRule, Event
 
-from vffm_worker.backtest.spans import key_of
-from vffm_worker.formats.records import Kind, Severity
+from vffm_worker.backtest.spans import Spans, milliseconds
+from vffm_worker.formats.records import Kind
+from vffm_worker.formats.samples import NO_TIME
 from vffm_worker.pipeline import Outcome
-from vffm_worker.pipeline.membership import is_verdict
+from vffm_worker.pipeline.membership import is_verdict, stream_of
 from vffm_worker.pipeline.streams import Streams
 from vffm_worker.settings.alerts import AlertSettings
 
@@ -31,20 +34,44 @@ class Level(msgspec.Struct):
     critical: int = 0
 
 
+class Page(msgspec.Struct, gc=False):
+    """A critical episode. Its times are in Unix milliseconds, or None for input that has none."""
+
+    stream: str
+    """The name under which it is kept."""
+    raised: float | None
+    ended: float | None = inf
+    episode: str = ""
+    """Only those of this run have an id."""
+
+
+class Trial(NamedTuple):
+    level: Level
+    pages: list[Page]
+
+
 class _Count:
-    """Counts an episode when it first fires, and again when it first is critical."""
+    """Counts an episode when it first fires, and keeps it as a page when it first is critical."""
 
     def __init__(self, level: Level) -> None:
-        self.level = level
-        self._open: dict[Hashable, Severity] = {}
+        self.level, self.episodes = level, 0
+        self.pages: list[Page] = []
+        self._open: dict[tuple[str, Kind], Page | None] = {}
 
-    def add(self, key: Hashable, was: Hashable, firing: bool, severity: Severity) -> None:
-        """`key` names the episode from now on, and `was` did until now."""
-        before = self._open.pop(was, None)
-        if firing:
-            self._open[key] = severity
-            self.level.episodes += before is None
-            self.level.critical += severity == "critical" != before
+    def add(self, stream: str, event: Event, time: float | None, *, critical: bool) -> None:
+        # An asset has one episode, whatever kinds the model gives it.
+        kind: Kind = "asset" if is_verdict(stream) else event.kind
+        was = stream, kind if kind == "asset" else event.was or kind
+        is_new, page = was not in self._open, self._open.pop(was, None)
+        if event.state == "firing":
+            self.episodes += is_new
+            if critical and not page:
+                self.pages.append(page := Page(stream, time))
+            ending, self._open[stream, kind] = self._open.get((stream, kind)), page
+        else:
+            ending = page
+        if ending:
+            ending.ended = time
 
 
 class Trials:
@@ -52,36 +79,53 @@ class Trials:
         levels = (_level(settings, factor) for factor in FACTORS)
         self._trials = [_Count(level) for level in levels if _is_allowed(level)]
         self._this_run = _Count(_level(settings, 1.0))
+        self._withdrawn: dict[str, float] = {}
 
     @property
     def factors(self) -> tuple[float, ...]:
         return tuple(trial.level.factor for trial in self._trials)
 
     def add(self, outcome: Outcome, streams: Streams) -> None:
-        for number, name, event in _events(outcome):
-            # An asset has one episode, whatever kinds the model gives it.
-            kind: Kind = "asset" if is_verdict(name) else event.kind
-            was, severity = kind if kind == "asset" else event.was or kind, event.severity
+        for number, name, time, event in _events(outcome):
+            severity = event.severity
             if (slot := streams.slot_of.get(name)) is not None:
+                kind: Kind = "asset" if is_verdict(name) else event.kind
                 severity = streams.severity(slot, kind, severity)
-            self._trials[number].add((name, kind), (name, was), event.state == "firing", severity)
+            when = None if time == NO_TIME else time / 1000
+            self._trials[number].add(name, event, when, critical=severity == "critical")
         for alert in outcome.alerts:
-            key = key_of(alert)
-            for count in (self._this_run, *(self._trials if alert.kind in _WITHOUT_TRIALS else ())):
-                count.add(key, key, alert.state == "firing", alert.severity)
+            if alert.resolution == "withdrawn" and (when := milliseconds(alert.timestamp)):
+                self._withdrawn[stream_of(alert)] = when
 
-    def levels(self) -> list[Level]:
-        levels = (count.level for count in (self._this_run, *self._trials))
-        return sorted(levels, key=lambda level: level.factor)
+    def results(self, spans: Spans) -> list[Trial]:
+        """By sensitivity. This run's episodes are `spans`, which the summary counts too."""
+        shared = {key: each for key, each in spans.items() if each.first_kind in _WITHOUT_TRIALS}
+        trials = []
+        for count in sorted((self._this_run, *self._trials), key=lambda each: each.level.factor):
+            real = spans if count is self._this_run else shared
+            pages = [*map(self._closed, count.pages)] + [
+                Page(stream, each.paged, each.times[1], episode)
+                for (stream, episode), each in real.items()
+                if each.critical
+            ]
+            counts = {"episodes": count.episodes + len(real), "critical": len(pages)}
+            trials.append(Trial(msgspec.structs.replace(count.level, **counts), pages))
+        return trials
+
+    def _closed(self, page: Page) -> Page:
+        """A spare machine is not told when its stream has stopped for good."""
+        withdrawn = self._withdrawn.get(page.stream, -inf)
+        is_stale = page.ended == inf and withdrawn >= (page.raised or inf)
+        return Page(page.stream, page.raised, withdrawn) if is_stale else page
 
 
-def _events(outcome: Outcome) -> Iterator[tuple[int, str, Event]]:
-    """Of streams and of verdicts, each with its trial's number and its stream's name."""
+def _events(outcome: Outcome) -> Iterator[tuple[int, str, int, Event]]:
+    """Of streams and of verdicts, each with its trial's number, its stream's name and its time."""
     runs = [(run.samples, run.steps.trials) for run in outcome.predicted]
     for samples, trials in [*runs, *((run.samples, run.trials) for run in outcome.judged)]:
         for number, events in enumerate(trials):
             for event in events:
-                yield number, samples.streams[event.row], event
+                yield number, samples.streams[event.row], samples.times.item(event.row), event
 
 
 def _level(settings: AlertSettings, factor: float) -> Level:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from vffm_worker.backtest.known import Known
 from vffm_worker.backtest.summary import Summary
 
 
@@ -20,6 +21,8 @@ class Source(NamedTuple):
     """Targets that the settings list, though only a pattern chose them."""
     other_targets: Mapping[str, str] = {}
     """By stream, what it measures if that is not `target`."""
+    known: Known | None = None
+    """Past incidents, to check the pages against."""
 
     @property
     def unit(self) -> str:
@@ -28,7 +31,8 @@ class Source(NamedTuple):
 
     def doubts(self, summary: Summary) -> list[str]:
         """What the run showed to be amiss with the input."""
-        return self._disorder(summary) + (summary.peers.doubts() if summary.peers else [])
+        doubts = self._disorder(summary) + (summary.peers.doubts() if summary.peers else [])
+        return doubts + (summary.known.doubts if summary.known else [])
 
     def _disorder(self, summary: Summary) -> list[str]:
         if not summary.out_of_order:

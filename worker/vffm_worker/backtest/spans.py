@@ -13,7 +13,7 @@ from math import inf
 
 import msgspec
 
-from vffm_worker.formats.records import Alert
+from vffm_worker.formats.records import Alert, Kind
 from vffm_worker.pipeline.membership import is_verdict, stream_of
 
 Key = tuple[str, str]
@@ -27,8 +27,10 @@ class Span(msgspec.Struct, gc=False):
     times: tuple[float | None, float | None]
     """In Unix milliseconds. Like the offsets, they end at infinity while it is open."""
     offsets: tuple[float, float]
-    of_peers: bool
+    first_kind: Kind
     critical: bool = False
+    paged: float | None = None
+    """The time of its first critical alert."""
 
     @property
     def is_open(self) -> bool:
@@ -45,10 +47,11 @@ class Spans(dict[Key, Span]):
             if (key := key_of(alert)) not in self:
                 starts = (milliseconds(alert.started_at), inf), (alert.offset, inf)
                 self[key] = Span(
-                    alert.asset, alert.incident, is_of_asset(alert), *starts, alert.kind == "peer"
+                    alert.asset, alert.incident, is_of_asset(alert), *starts, alert.kind
                 )
             span = self[key]
-            span.critical |= alert.severity == "critical"
+            if alert.severity == "critical" and not span.critical:
+                span.critical, span.paged = True, milliseconds(alert.timestamp)
             if alert.state == "resolved":
                 span.times = span.times[0], milliseconds(alert.timestamp)
                 span.offsets = span.offsets[0], alert.offset
@@ -74,7 +77,7 @@ def _incidents(spans: list[Span]) -> list[str]:
     def incident(span: Span) -> str:
         start, end = span.extent(timed)
         at = bisect_left(ends, start)
-        alone = span.of_asset or span.of_peers
+        alone = span.of_asset or span.first_kind == "peer"
         joins = not alone and at < len(own) and own[at].extent(timed)[0] <= end
         return own[at].incident if joins else span.incident
 

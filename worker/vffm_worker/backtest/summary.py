@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vffm_worker.backtest.forecast_scores import Score
+from vffm_worker.backtest.known import Check, Period
 from vffm_worker.backtest.peer_groups import PeerCount
 from vffm_worker.backtest.points import Points, errors, median_of_known, points_of, ranks, ratios
 from vffm_worker.backtest.spans import Spans
@@ -72,6 +73,17 @@ class Summary(msgspec.Struct):
     """None unless `forecast.horizons` is set."""
     peers: PeerCount | None
     """None unless `peers.by` is set."""
+    known: Check | None = None
+    """None unless known incidents were given."""
+
+    def a_week(self, count: int) -> str | None:
+        """A rate as it is written everywhere, so that no two places round it differently."""
+        if not self.days_for_rates:
+            return None
+        rate = 7 * count / self.days_for_rates
+        if rate >= 10:
+            return f"{rate:,.0f}"
+        return np.format_float_positional(rate, 2, fractional=False, trim="-")
 
 
 class Tally:
@@ -106,6 +118,12 @@ class Tally:
 
     def relative_errors(self) -> Floats:
         return ratios(self.totals["error"], self.totals["naive_error"])
+
+    def coverage(self) -> tuple[Period, float]:
+        """The data's period, and the mean seconds between the samples of its longest stream."""
+        days, steps = self._days.values(), max(int(self.totals["samples"].max()) - 1, 1)
+        period = (min(days)[0] / 1e6, max(days)[1] / 1e6) if days else None
+        return period, 86_400 * (self._span() or 0) / steps
 
     def summary(self, forecasts: Score | None, peers: PeerCount | None) -> Summary:
         counts = {name: int(self.totals[name].sum()) for name in _COUNTS}

@@ -30,10 +30,13 @@ _EXTREMES = {
     "outlierHigh": ("flagged", np.fmax),
     "sigma": ("sigma", np.fmax),
     "lambda": ("forgetting", np.fmin),
+    "below": ("departure", np.fmin),
+    "above": ("departure", np.fmax),
     "peersLow": ("peersLow", np.fmin),
     "peersHigh": ("peersHigh", np.fmax),
 }
 _MEANS = ("prediction", "normal", "departure", "error", "naiveError", "peersMedian")
+_READINGS = ("low", "high", "lower", "upper", "prediction", "normal")
 _OF_PEERS = ("peersMedian", "peersLow", "peersHigh")
 """Only a stream that was compared has these."""
 
@@ -43,6 +46,8 @@ class Series(msgspec.Struct):
     """float32, one for each bucket. Its value is `base + scale * number`."""
     base: float
     scale: float
+    double: bool = False
+    """They are float64 instead."""
 
 
 class Trace(msgspec.Struct):
@@ -88,10 +93,10 @@ def traces(
         offsets[buckets[first]] = points["offset"][first]
         more = dict(zip(_OF_PEERS, company.beside(points), strict=True))
         more["flagged"] = np.where(points["outlier"], points["target"], np.nan)
-        for name, (source, merge) in _EXTREMES.items():
-            merge.at(merged[name], buckets, more[source] if source in more else points[source])
         with np.errstate(over="ignore", invalid="ignore"):
-            departure = points["target"] - points["normal"]
+            more["departure"] = departure = points["target"] - points["normal"]
+            for name, (source, merge) in _EXTREMES.items():
+                merge.at(merged[name], buckets, more[source] if source in more else points[source])
             averaged = points["prediction"], points["normal"], departure, *errors(points)
             for name, values in zip(_MEANS, (*averaged, more["peersMedian"]), strict=True):
                 known = ~np.isnan(values)
@@ -99,6 +104,8 @@ def traces(
                 sums[name][1] += np.bincount(buckets[known], minlength=len(edges))
     with np.errstate(invalid="ignore"):
         merged |= {name: total / count for name, (total, count) in sums.items()}
+    below, above = merged.pop("below"), merged.pop("above")
+    merged["peak"] = np.where(-below > above, below, above)
 
     def trace(stream: int) -> Trace:
         own = slice(*np.searchsorted(edges, [origins[stream], origins[stream] + counts[stream]]))
@@ -162,8 +169,24 @@ def _packed(starts: Ints, times: Ints, offsets: Ints, series: dict[str, Floats])
         timed=clock is not None,
         x=x.astype("<f8").tobytes(),
         starts=starts.astype("<u4").tobytes(),
-        series={name: singles(values) for name, values in series.items()},
+        series={name: _series(name, values) for name, values in series.items()},
     )
+
+
+def _series(name: str, values: Floats) -> Series:
+    """Readings that single precision would not tell from their neighbours are kept whole."""
+    series = singles(values)
+    if name in (*_READINGS, *_OF_PEERS):
+        with np.errstate(over="ignore", invalid="ignore"):
+            numbers = np.frombuffer(series.numbers, "<f4").astype(float)
+            lost, changes = (
+                np.abs(series.base + series.scale * numbers - values),
+                np.abs(np.diff(values)),
+            )
+        changes = np.sort(changes[changes > 0])
+        if len(changes) and (lost > changes[len(changes) // 10] / 10).any():
+            return Series(values.astype("<f8").tobytes(), 0.0, 1.0, double=True)
+    return series
 
 
 def singles(values: Floats) -> Series:

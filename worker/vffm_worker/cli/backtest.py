@@ -36,13 +36,17 @@ def backtest(
             metavar="COL,COL", help="Compare streams that share these stream columns or labels."
         ),
     ] = None,
+    incidents: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Known incidents, to check the pages against."),
+    ] = None,
     report: Annotated[bool, typer.Option(help="Write report.html.")] = True,
     predictions: Annotated[bool, typer.Option(help="Write predictions.jsonl.")] = True,
     config: Config = None,
     **options: Any,
 ) -> None:
     """Run the worker's pipeline over a file, a topic or a Prometheus query, and report on it."""
-    from vffm_worker.cli import backtest_names, backtest_run
+    from vffm_worker.cli import backtest_known, backtest_names, backtest_run
     from vffm_worker.settings import load_settings
 
     topic, partition = (
@@ -56,6 +60,11 @@ def backtest(
     sources = (file is not None) + (topic is not None) + bool({"prometheus", "query"} & {*given})
     if sources > 1 or not (sources or settings.prometheus.queries):
         raise UsageError("name one thing to backtest: a FILE, a --topic, or --prometheus")
+    known = None
+    if path := file_options.once("incidents", incidents):
+        # Only a FILE has dates of its own for --date-order to be about.
+        order = given.get("date_order") if file else given.pop("date_order", None)
+        known = backtest_known.opened(path, given, order, settings)
     if topic is None:
         if places != (None, None, None):
             raise UsageError("--partition and the offsets need --topic")
@@ -67,6 +76,7 @@ def backtest(
             out,
             with_report=report,
             with_predictions=predictions,
+            incidents=known,
         )
         return
     since, until = (
@@ -80,5 +90,11 @@ def backtest(
 
     stretch = Stretch(since, until, *places)
     backtest_run.of_topic(
-        topic, stretch, settings, out, with_report=report, with_predictions=predictions
+        topic,
+        stretch,
+        settings,
+        out,
+        with_report=report,
+        with_predictions=predictions,
+        incidents=known,
     )

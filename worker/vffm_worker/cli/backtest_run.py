@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 from vffm_worker.backtest import Source, Summary, results, run_backtest
 from vffm_worker.backtest.forecast_scores import Score
 from vffm_worker.backtest.interleave import Batch, interleave
-from vffm_worker.cli import backtest_names, reading
+from vffm_worker.backtest.known_file import KnownFile
+from vffm_worker.cli import backtest_known, backtest_names, reading
 from vffm_worker.cli.compiling import compiling_announced
 from vffm_worker.cli.options import counted
 from vffm_worker.cli.progress import progress
@@ -29,6 +30,7 @@ def of_history(
     *,
     with_report: bool,
     with_predictions: bool,
+    incidents: KnownFile | None,
 ) -> None:
     name, path = origin.name, origin if isinstance(origin, Path) else None
     with (
@@ -42,6 +44,7 @@ def of_history(
         swept = backtest_names.swept_targets(asked, file)
         source = Source(name, target, file.notes, path, file.reordered, swept)
         settings = backtest_names.as_spelled(settings, file)
+        source = source._replace(known=backtest_known.taken(incidents, file, settings))
         batches = reading.with_progress(file, show)
         if "asset" in given and settings.input.asset:
             batches = backtest_names.requiring_asset(batches, settings.input.asset)
@@ -64,6 +67,7 @@ def of_topic(
     *,
     with_report: bool,
     with_predictions: bool,
+    incidents: KnownFile | None,
 ) -> None:
     from vffm_worker.admin.history import History
     from vffm_worker.monitoring import logs
@@ -82,7 +86,7 @@ def of_topic(
             if not history.found:
                 raise UsageError(f"{topic} holds no committed records in that range")
 
-        source = Source(topic)
+        source = Source(topic, known=backtest_known.taken(incidents, None, settings))
         summary = run_backtest(
             batches(),
             source,
@@ -115,6 +119,7 @@ def _sum_up(summary: Summary, out: Path, source: Source, *, with_report: bool) -
     if summary.forecasts:
         say(f"Forecasts {_forecasts(summary.forecasts, summary.streams)}")
     say(f"Results   {out / results.REPORT if with_report else out}")
+    backtest_known.tell(summary.known)
     for doubt in source.doubts(summary):
         reading.warn(doubt)
     if summary.rejects:
@@ -124,8 +129,7 @@ def _sum_up(summary: Summary, out: Path, source: Source, *, with_report: bool) -
 
 
 def _weekly(count: int, summary: Summary) -> str:
-    days = summary.days_for_rates
-    rate = f", {_figure(7 * count / days, 2)} a week" if days else ""
+    rate = f", {summary.a_week(count)} a week" if summary.days_for_rates else ""
     return f"{count:,}{rate}" if count else "none"
 
 

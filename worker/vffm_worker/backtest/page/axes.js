@@ -2,7 +2,7 @@
 
 const MONTH = 30 * DAY;
 const LONGEST_LABEL = 7;
-const PREFIXES = ["", "k", "M", "G", "T", "P"];
+const PREFIXES = { "-5": "f", "-4": "p", "-3": "n", "-2": "µ", 1: "k", 2: "M", 3: "G", 4: "T", 5: "P" };
 const TIME_STEPS = [
   [1, [1, 2, 5, 10, 20, 50, 100, 200, 500]],
   [SECOND, [1, 2, 5, 15, 30]],
@@ -44,25 +44,28 @@ function numberTicks(range, most, leastStep = 0) {
 }
 
 /**
- * Ticks whose labels fit beside a plot. Large values take a prefix, as in 1.5M. Values that differ
- * only in their last digits are labelled by their distance from `base`, which is otherwise 0.
+ * At least two ticks, whose labels fit beside a plot. Large and tiny values take a prefix, as in
+ * 1.5M, or past those share a `power` of ten. Values that differ only in their last digits are
+ * labelled by their distance from `base`, which is otherwise 0.
  */
 function valueTicks(range, most) {
-  const step = roundStep((range[1] - range[0]) / most);
+  const steps = [most, 2 * most].map((count) => roundStep((range[1] - range[0]) / count));
+  const step = steps[multiples(steps[0], range).length > 1 ? 0 : 1];
   const values = multiples(step, range);
   const labelled = (base) => {
     const largest = Math.max(...values.map((value) => Math.abs(value - base)));
-    const thousands = largest >= 1e5 && largest < 1e18 ? Math.floor(Math.log10(largest) / 3) : 0;
-    const unit = 1000 ** thousands;
+    const thousands = largest >= 1e5 || (largest && largest < 1e-3) ? Math.floor(Math.log10(largest) / 3) : 0;
+    const [prefix, unit] = [PREFIXES[thousands] ?? "", 1000 ** thousands];
     const ticks = values.map((value) => {
       const away = Math.round((value - base) / step) * step;
-      const label = away ? figure(away / unit, step / unit) + PREFIXES[thousands] : "0";
+      const label = away ? figure(away / unit, step / unit) + prefix : "0";
       return [value, base && away > 0 ? `+${label}` : label];
     });
-    return { ticks, base, step };
+    return { ticks, base, step, power: thousands && !prefix ? timesTenTo(3 * thousands) : "" };
   };
   const plain = labelled(0);
-  if (plain.ticks.every(([, label]) => label.length <= LONGEST_LABEL)) return plain;
+  const hasZero = range[0] <= 0 && range[1] >= 0;
+  if (hasZero || plain.ticks.every(([, label]) => label.length <= LONGEST_LABEL)) return plain;
   const round = 10 ** Math.ceil(Math.log10(range[1] - range[0]));
   return labelled(Math.round((range[0] / 2 + range[1] / 2) / round) * round);
 }

@@ -5,7 +5,7 @@ const AROUND_EPISODE = 60;
 const KEY_PRESSES_ACROSS = 120;
 
 class Chart {
-  /** `moved` is called whenever the view changes. */
+  /** `moved` is called whenever the reader changes the view. */
   constructor(moved) {
     this.moved = moved;
     this.plots = byId("plots");
@@ -14,16 +14,23 @@ class Chart {
     this.#watchKeys();
     new ResizeObserver(() => this.#drawAll()).observe(this.plots);
     matchMedia("(prefers-color-scheme: dark)").onchange = () => this.#drawAll();
-    byId("show-workings").onchange = ({ target }) => (byId("workings").hidden = !target.checked);
   }
 
   /** Shows all of a stream. */
   show(stream) {
-    this.trace = new Trace(stream, hasStopped(stream) ? report.end : null);
+    this.trace = new Trace(stream, hasStopped(stream));
     this.episodes = stream.shownEpisodes.map((episode) => (
       episode.of_asset ? this.#laidOutByClock(episode) : this.#laidOut(episode, stream.samples)
     ));
+    const silences = this.trace.silences().map(({ from, to, final }) => (
+      { kind: "silence", from, to, text: `no readings for ${duration((final ? report.end : to) - from)}` }
+    ));
+    this.periods = this.trace.timed ? [...silences, ...marksOn(stream), ...knownOn(stream)] : [];
+    for (const each of document.querySelectorAll("[data-period]")) {
+      each.hidden = !this.periods.some(({ kind }) => kind === each.dataset.period);
+    }
     this.view = this.trace.extent;
+    this.#hideCursor();
     this.#drawAll();
     const largest = this.trace.sizes.reduce((a, b) => Math.max(a, b));
     byId("thinned").textContent =
@@ -39,7 +46,10 @@ class Chart {
     const from = Math.min(...spans.map((span) => span[0]));
     // A limit's episode that is still open is about what comes next.
     const looksAhead = this.episodes.some(({ episode }) => episodes.includes(episode) && episode.kind === "limit" && !episode.ended);
-    const to = Math.max(...spans.map((span) => span[1]), looksAhead ? this.trace.outlook.end : -Infinity);
+    this.around(from, Math.max(...spans.map((span) => span[1]), looksAhead ? this.trace.outlook.end : -Infinity));
+  }
+
+  around(from, to) {
     const margin = (share) => Math.max(AROUND_EPISODE * this.trace.interval, share * (to - from));
     this.look(from - margin(0.7), to + margin(0.3));
   }
@@ -50,6 +60,11 @@ class Chart {
     const left = clamp((from + to - span) / 2, start, end - span);
     this.view = span < end - start ? [left, left + span] : this.trace.extent;
     this.#draw();
+  }
+
+  /** As `look`, at the reader's wish. */
+  #steer(from, to) {
+    this.look(from, to);
     this.moved();
   }
 
@@ -89,14 +104,22 @@ class Chart {
     return [from ?? this.trace.x[0], to ?? this.trace.end];
   }
 
-  #zoom(factor, share = 0.5) {
+  /** By default, the place that was last read stays where it is. */
+  #zoom(factor, fixed = this.#isInView(this.place) ? this.place : this.#xAt(0.5)) {
     const [from, to] = this.view;
-    const fixed = this.#xAt(share);
-    this.look(fixed + (from - fixed) / factor, fixed + (to - fixed) / factor);
+    this.#steer(fixed + (from - fixed) / factor, fixed + (to - fixed) / factor);
   }
 
   #move(share) {
-    this.look(this.#xAt(share), this.#xAt(1 + share));
+    this.#steer(this.#xAt(share), this.#xAt(1 + share));
+  }
+
+  #isInView(x) {
+    return x >= this.view[0] && x <= this.view[1];
+  }
+
+  #pixelOf(x) {
+    return ((x - this.view[0]) / (this.view[1] - this.view[0])) * this.#width;
   }
 
   #xAt(share) {
@@ -112,14 +135,14 @@ class Chart {
   }
 
   #drawAll() {
-    drawOverview(this.trace, this.episodes);
+    drawOverview(this);
     this.#draw();
   }
 
   #draw() {
     const { trace, view } = this;
-    this.columns = drawPanels(trace, this.episodes, view);
-    this.#hideCursor();
+    this.columns = drawPanels(this);
+    this.#keepCursor();
     const [left, right] = view.map((x) => (x - trace.extent[0]) / (trace.extent[1] - trace.extent[0]));
     Object.assign(byId("window").style, { left: percent(left, 3), width: percent(right - left, 3) });
     const [from, to] = view.map((x) => (x > trace.x.at(-1) ? this.#pastData(x) : trace.x[floorIndex(trace.x, x)]));
@@ -151,22 +174,23 @@ class Chart {
       const ends = [anchor ?? pixel(event), pixel(event)].sort((a, b) => a - b);
       anchor = null;
       const wobble = event.pointerType === "touch" ? 16 : 4;
-      if (ends[1] - ends[0] > wobble) this.look(...ends.map((at) => this.#xAt(at / this.#width)));
-      else this.#describeNear(pixel(event));
+      if (ends[1] - ends[0] <= wobble) return this.#describeNear(pixel(event));
+      this.#hideCursor();
+      this.#steer(...ends.map((at) => this.#xAt(at / this.#width)));
     };
     plots.onpointercancel = plots.onpointerleave = (event) => {
       anchor = null;
       // A finger leaves as soon as it has tapped, and the values are read after that.
       if (event.type === "pointercancel" || event.pointerType !== "touch") this.#hideCursor();
     };
-    plots.onblur = () => this.#hideCursor();
-    plots.ondblclick = () => this.look(...this.trace.extent);
+    plots.onblur = () => this.#hideCursor(this.place); // The zoom buttons still go by it.
+    plots.ondblclick = () => this.#steer(...this.trace.extent);
     plots.onwheel = (event) => {
       // A plain wheel is left to scroll the page; a pinch arrives as a wheel with Ctrl.
       const pinched = event.ctrlKey || event.metaKey;
       if (!pinched && Math.abs(event.deltaX) <= Math.abs(event.deltaY)) return;
       event.preventDefault();
-      if (pinched) this.#zoom(Math.exp(-clamp(event.deltaY, -40, 40) / 100), pixel(event) / this.#width);
+      if (pinched) this.#zoom(Math.exp(-clamp(event.deltaY, -40, 40) / 100), this.#xAt(pixel(event) / this.#width));
       else this.#move(event.deltaX / this.#width);
     };
   }
@@ -179,15 +203,16 @@ class Chart {
       const [start, end] = this.trace.extent;
       const middle = start + (event.offsetX / strip.clientWidth) * (end - start);
       const half = this.zoomed ? this.#xAt(0.5) - this.view[0] : (end - start) / 16;
-      this.look(middle - half, middle + half);
+      this.#steer(middle - half, middle + half);
     };
   }
 
   #watchKeys() {
     const actions = {
-      "+": (byId("zoom-in").onclick = () => this.#zoom(2, this.read ? this.read.at / this.#width : 0.5)),
+      "+": (byId("zoom-in").onclick = () => this.#zoom(2)),
+      "=": () => this.#zoom(2), // The same key, without Shift.
       "-": (byId("zoom-out").onclick = () => this.#zoom(0.5)),
-      0: (byId("zoom-reset").onclick = () => this.look(...this.trace.extent)),
+      0: (byId("zoom-reset").onclick = () => this.#steer(...this.trace.extent)),
       ArrowLeft: ({ shiftKey }) => (shiftKey ? this.#move(-0.25) : this.#readOn(-1)),
       ArrowRight: ({ shiftKey }) => (shiftKey ? this.#move(0.25) : this.#readOn(1)),
       Escape: () => this.#hideCursor(),
@@ -201,12 +226,15 @@ class Chart {
 
   /** Moves the cursor a step to the left or right. At the edge, the view moves instead. */
   #readOn(direction) {
-    if (!this.read) return this.#describeNear(this.#width / 2);
+    if (!this.read) return this.#describeNear(this.#isInView(this.place) ? this.#pixelOf(this.place) : this.#width / 2);
     const { x, at } = this.read;
     const ahead = this.#inView().filter((column) => direction * (column.at - at) > this.#width / KEY_PRESSES_ACROSS);
     if (ahead.length) return this.#describe(ahead.at(direction > 0 ? 0 : -1));
+    // The silence at a stream's end has no column.
+    const last = this.periods.find(({ kind, to }) => kind === "silence" && to === this.trace.end);
+    if (direction > 0 && last && this.#isInView(last.to)) return this.#describeNear(this.#pixelOf(last.to) - 1);
     this.#move(direction / 4);
-    this.#describeNear(((x - this.view[0]) / (this.view[1] - this.view[0])) * this.#width);
+    this.#describeNear(this.#pixelOf(x));
   }
 
   #inView() {
@@ -220,32 +248,55 @@ class Chart {
     byId("tooltip").hidden = from !== to;
   }
 
-  #hideCursor() {
+  #hideCursor(place = NaN) {
     byId("cursor").hidden = byId("tooltip").hidden = true;
-    this.read = null;
+    [this.read, this.place] = [null, place];
+  }
+
+  /** After a redraw, reads the same place again, even if it now shares its column with others. */
+  #keepCursor() {
+    const { read, place } = this;
+    const column = read && this.#isInView(place) && this.columns.findLast(({ x }) => x <= place);
+    if (column) this.#describe(column, place);
+    else this.#hideCursor(place);
   }
 
   #describeNear(at) {
     // An outlier is what one points at, so it draws the cursor from a few pixels away.
     const distance = (column) => Math.abs(column.at - at) - 4 * Number.isFinite(column.outlierLow);
     const columns = this.#inView();
+    const x = this.#xAt(at / this.#width);
+    const silent = this.periods.some(({ kind, from, to }) => kind === "silence" && from < x && x <= to);
+    if (silent && !columns.some((column) => distance(column) < 4)) return this.#describe({ at, x: Math.round(x / SECOND) * SECOND });
     if (!columns.length) return this.#hideCursor();
     this.#describe(columns.reduce((best, each) => (distance(each) < distance(best) ? each : best)));
   }
 
-  #describe(column) {
+  /** Of samples that share a column, the one that stands out is the one that a reader means. */
+  #placeIn({ x, first, end, peak }) {
+    const index = first === undefined ? -1 : this.trace.series.peak.subarray(first, end).indexOf(peak);
+    return index < 0 ? x : this.trace.x[first + index];
+  }
+
+  /** A column may be of samples, of the forecast, or only a place in a silence. */
+  #describe(column, place = this.#placeIn(column)) {
     const pixelSpan = (this.view[1] - this.view[0]) / this.#width;
     const isForecast = "forecast" in column;
     const open = (isForecast ? [] : this.episodes).flatMap(({ stages }) => (
       stages.findLast(({ open, from, to }) => open && from <= column.x + pixelSpan && column.x <= to) ?? []
     ));
+    const periods = this.periods.filter(({ kind, from, to }) => (
+      kind === "silence" ? from < column.x && column.x < to : from <= column.x + pixelSpan && column.x <= to
+    ));
+    const values = isForecast ? this.trace.outlook.readings(column) : column.samples ? readings(column, this.trace) : [];
     const tooltip = byId("tooltip");
     tooltip.replaceChildren(
       element("b", "", this.#label(column.x)),
-      ...(isForecast ? this.trace.outlook.readings(column) : readings(column)).map(([name, text]) => element("div", "", quiet(name), element("span", "", text))),
+      ...values.map(([name, text]) => element("div", "", quiet(name), element("span", "", text))),
       ...open.slice(0, 3).map((stage) => element("p", "", badge(stage.severity), ` ${kindText(stage)}${["limit", "peer"].includes(stage.kind) ? " alert" : ""} is open`)),
+      ...periods.slice(0, 3).map(({ kind, text }) => element("p", "", kind === "known" ? "Known incident: " : "", named(text))),
     );
-    this.read = column;
+    [this.read, this.place] = [column, place];
     this.#showCursor(column.at, column.at);
     const beside = column.at > this.#width / 2 ? -tooltip.offsetWidth - 14 : 14;
     tooltip.style.left = `${clamp(GUTTER + column.at + beside, 0, this.plots.clientWidth - tooltip.offsetWidth)}px`;
@@ -267,16 +318,17 @@ function staged(episode, from, starts, to) {
   return { episode, from, to, stages, text: kindText(episode) + (ended ? "" : ", still open") };
 }
 
-function readings(column) {
-  const { samples, low, high, normal, prediction, lower, upper, outlierLow, lambda, sigma } = column;
-  const step = readingStep(high, lower, upper);
+function readings(column, trace) {
+  const { samples, low, high, normal, peak, prediction, lower, upper, outlierLow, lambda, sigma } = column;
+  const step = Math.min(readingStep(high, lower, upper), trace.resolution(column) || Infinity);
   return [
     ...(samples > 1 ? [["Samples", whole(samples)]] : []),
     ["Measured", between(low, high, step) + (Number.isNaN(outlierLow) ? "" : " (outlier)")],
     ["Normal", Number.isNaN(normal) ? "not known yet" : figure(normal, step)],
+    ...(Number.isNaN(peak) ? [] : [["Distance", signed(peak)]]),
     ["Predicted", Number.isNaN(prediction) ? "warming up" : figure(prediction, step)],
     ["99% band", between(lower, upper, step)],
-    ...peerReadings(column),
+    ...peerReadings(column, step),
     ...(byId("workings").hidden ? [] : [["λ", figure(lambda, 1e-4)], ["σ̂", figure(sigma)]]),
   ];
 }

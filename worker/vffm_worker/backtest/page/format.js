@@ -14,9 +14,9 @@ const quiet = (...children) => element("span", "quiet", ...children);
 const badge = (severity, text = severity) => element("span", `badge ${severity}`, text);
 const labelText = ([name, value]) => `${name}=${value}`;
 
-/** Users' text: it wraps after punctuation, and cannot reverse the text around it. */
+/** Users' text: it wraps after punctuation that is not within a number, and cannot reverse the text around it. */
 function named(text) {
-  return element("bdi", "", ...text.split(/(?<=[/_.,:=])/).flatMap((part) => [part, element("wbr", "")]));
+  return element("bdi", "", ...text.split(/(?<=[/_=]|\D[.,:])/).flatMap((part) => [part, element("wbr", "")]));
 }
 
 const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
@@ -30,11 +30,20 @@ function figure(value, step = Math.abs(value) / 100) {
   if (value === 0) return "0";
   const last = Math.floor(Math.log10(step) + 1e-9);
   const first = Math.floor(Math.log10(Math.abs(value)));
-  if (first >= 12 || first < -4) {
-    return value.toExponential(clamp(first - last, 0, 15)).replace(/\.?0*e\+?/, "e");
-  }
-  return value.toLocaleString("en", { maximumFractionDigits: clamp(-last, 0, 15) });
+  if (first >= 18 || (first < -9 && last <= first)) return withPower(value, clamp(first - last, 0, 15));
+  const maximumFractionDigits = clamp(-last, 0, Math.min(Math.max(15 - first, 0), 20));
+  return value.toLocaleString("en", { maximumFractionDigits, signDisplay: "negative" });
 }
+
+/** Such as 1.5×10²¹, for what has too many zeros to count. */
+function withPower(value, decimals) {
+  const [digits, power] = value.toExponential(decimals).split(/e\+?/);
+  return `${digits.replace(/\.0*$|(?<=\.\d*)0+$/, "")}${timesTenTo(power)}`;
+}
+
+const timesTenTo = (power) => `×10${[...String(power)].map((character) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[character] ?? "⁻").join("")}`;
+
+const signed = (value) => (value > 0 ? "+" : "") + figure(value);
 
 /** The `step` in which to show a value that has this band. */
 const readingStep = (value, lower, upper) => (upper - lower) / 100 || Math.abs(value) / 1e5 || 1e-6;

@@ -4,6 +4,7 @@ const RESOLUTIONS = {
   recovered: "recovered",
   adapted: "taken as the new normal",
   accepted: "accepted by an operator",
+  dismissed: "dismissed by an operator",
   withdrawn: "withdrawn",
 };
 
@@ -34,7 +35,7 @@ function lifeOf(episodes) {
   if (isOpen(episodes)) return [`since ${positionText(timed, from)} · `, stillOpen(), " after ", element("span", "whole", length)];
   const endings = new Set(episodes.map(({ resolution }) => RESOLUTIONS[resolution]));
   const span = timed ? period(from, to) : `${positionText(timed, from)} to ${whole(to)}`;
-  return [[span, length, [...endings].join(", ")].join(" · ")];
+  return [`${span} · `, element("span", "whole", length), ` · ${[...endings].join(", ")}`];
 }
 
 /** A stream's name, without what only repeats its asset's. */
@@ -44,15 +45,18 @@ function sensorName(name, asset) {
   return name.split(",").filter((part) => !namesAsset(part)).join(",") || name;
 }
 
+/** One that paged is listed with the sentence that would have woken someone. */
 function incidentRow(incident) {
   const { asset, episodes, main, verdict } = incident;
   const { timed, from, to } = extentOf(main);
+  const told = verdict ?? (severityOf(episodes) === "critical" ? gravestOf(episodes) : null);
   return element(
     "div",
     "row",
     element("b", "", shortName(asset)),
-    badge(severityOf(episodes)),
-    element("p", "", ...(verdict ? [named(verdict.fired[verdict.headline].summary)] : streamsAndKinds(incident))),
+    element("span", "badges", ...(hasFalsePage(incident) ? [element("span", "label whole", "false page")] : []), badge(severityOf(episodes))),
+    ...(verdict ? [] : [element("p", "", ...streamsAndKinds(incident))]),
+    ...(told ? [element("p", "told", named(told.fired[told.headline].summary))] : []),
     element(
       "p",
       "quiet",
@@ -60,6 +64,14 @@ function incidentRow(incident) {
       isOpen(main) ? stillOpen() : element("span", "whole", lengthText(timed, to - from)),
     ),
   );
+}
+
+function gravestOf(episodes) {
+  const weigh = (episode) => [severityOf([episode]) === "critical", extentOf([episode])];
+  return episodes.reduce((best, each) => {
+    const [[critical, own], [bestCritical, other]] = [weigh(each), weigh(best)];
+    return (critical - bestCritical || own.to - own.from - (other.to - other.from)) > 0 ? each : best;
+  });
 }
 
 function streamsAndKinds({ asset, streams, episodes }) {

@@ -14,6 +14,9 @@ class List {
       if (scrollTop + 2 * clientHeight > scrollHeight) this.#extend(children.length);
     };
     this.box.onkeydown = (event) => this.#press(event);
+    // Text wraps anew when the window's width changes.
+    let width = innerWidth;
+    addEventListener("resize", () => width !== (width = innerWidth) && this.reveal(this.chosen));
   }
 
   /** Starts again from the top. */
@@ -23,6 +26,7 @@ class List {
     this.box.hidden = !items.length;
     this.#extend(0);
     this.box.scrollTop = 0;
+    this.box.style.minHeight = "";
     this.mark(this.chosen);
   }
 
@@ -36,16 +40,28 @@ class List {
     }
   }
 
-  /** Marks an item, and scrolls to it. The page itself stays where it is. */
+  get chosenRow() {
+    return this.box.children[this.items.indexOf(this.chosen)];
+  }
+
+  /** Marks an item, and scrolls to it. The list grows if it must, so that no row is cut off. */
   reveal(item) {
-    const index = this.items.indexOf(item);
-    this.#extend(index);
+    this.#extend(this.items.indexOf(item));
     this.mark(item);
-    const { box } = this;
-    const row = box.children[index];
+    const { box, chosenRow: row } = this;
+    box.style.minHeight = row ? `${Math.ceil(row.getBoundingClientRect().height)}px` : "";
     if (!row) return;
     const toShowItsEnd = row.offsetTop + row.offsetHeight - box.clientHeight;
     box.scrollTop = Math.min(Math.max(box.scrollTop, toShowItsEnd), row.offsetTop);
+  }
+
+  /** Brings the chosen row to the list's top, and moves the page if that is out of sight. */
+  bringIntoView() {
+    const row = this.chosenRow;
+    if (!row) return;
+    this.box.scrollTop = row.offsetTop;
+    const { top, bottom } = row.getBoundingClientRect();
+    if (top < 0 || bottom > innerHeight) row.scrollIntoView();
   }
 
   /** Makes sure that the row at `index` exists. */
@@ -70,10 +86,20 @@ class List {
     const wanted = { ...moves, Enter: at, " ": at }[event.key];
     if (wanted === undefined) return;
     event.preventDefault();
+    if (/^(Arrow|Page)/.test(event.key) && readOn(event.target, Math.sign(wanted - at))) return;
     const index = clamp(wanted, 0, last);
     this.choose(this.items[index]);
     this.reveal(this.items[index]);
-    this.box.children[index].focus();
+    this.chosenRow.focus({ preventScroll: true });
+    if (index !== at) this.chosenRow.scrollIntoView({ block: this.chosenRow.offsetHeight > innerHeight ? "start" : "nearest" });
     if (event.key === "Enter") this.enter({ byKey: true });
   }
+}
+
+/** The keys scroll through a row that runs out of the window, before they leave it. */
+function readOn(row, direction) {
+  const { top, bottom } = row.getBoundingClientRect();
+  const unseen = direction > 0 ? bottom - innerHeight : -top;
+  if (unseen > 1) scrollBy(0, direction * Math.min(Math.ceil(unseen), innerHeight / 2));
+  return unseen > 1;
 }

@@ -1,12 +1,14 @@
 // What each of a stream's plots shows.
 
 const MOST_TINTED = 60;
+const LONGEST_CAPTION = 32;
 
 const valuesOf = (columns, ...names) => columns.flatMap((column) => names.map((name) => column[name]));
+const cut = (text) => ([...text].length > LONGEST_CAPTION ? `${[...text].slice(0, LONGEST_CAPTION).join("")}…` : text);
 const baseText = ({ base }) => (base ? `the axis counts from ${base}` : "");
 
 /** Draws the stretch `view` of a trace, and returns the columns of its samples and of its forecast. */
-function drawPanels(trace, episodes, view) {
+function drawPanels({ trace, episodes, periods, view }) {
   const axis = new Plot(byId("plot-axis"));
   const pixel = (x) => ((x - view[0]) / (view[1] - view[0])) * axis.width;
   const room = axis.width / 80;
@@ -15,9 +17,13 @@ function drawPanels(trace, episodes, view) {
 
   const columns = trace.columns(view, axis.width);
   const stages = placed(episodes.flatMap((episode) => episode.stages), view, axis.width);
+  const inView = placed(periods, view, axis.width);
+  const ofKind = (wanted) => inView.filter(({ kind }) => kind === wanted);
   const panel = (name, range, options) => {
     const plot = new Plot(byId(`plot-${name}`), range, options).frame(ticks.map(([x]) => pixel(x)));
     if (stages.length <= MOST_TINTED) plot.tints(stages);
+    plot.hatch(ofKind("silence"), "naive");
+    for (const kind of ["mark", "known"]) plot.shade(ofKind(kind), kind);
     return plot;
   };
 
@@ -36,22 +42,31 @@ function drawPanels(trace, episodes, view) {
   drawLimits(target, outlook, pixel);
   for (const [i, row] of rows.entries()) target.bars(stages.filter((stage) => rowOf(stage) === row), i * (BAR + 1));
   target.captions(placed(episodes, view, axis.width), belowRows + 7);
+  target.captions(inView.map(({ from, to, text }) => ({ from, to: Math.min(to + 160, axis.width), text: cut(text) })), target.height - 11);
 
   if (wasCompared(trace)) drawPeers(panel, columns, stages);
 
-  const departures = valuesOf(columns, "departure");
-  const [least, most] = fittedRange([0, ...departures]);
-  const departure = panel("departure", [Math.min(least, 0), Math.max(most, 0)]);
-  if (departures.some(Number.isFinite)) {
-    departure.area(columns, "departure", 0, "target", 0.14);
-    departure.line(columns, ["departure"], "target", 1, 0.7);
-    departure.line([{ at: 0, zero: 0 }, { at: axis.width, zero: 0 }], ["zero"], "normal", 1.5);
-  } else {
-    departure.captions([{ from: 8, to: axis.width, text: "No normal is known here." }], departure.height / 4);
-  }
+  drawDeparture(panel, columns, trace, view);
 
   if (!byId("workings").hidden) drawWorkings(panel, columns);
   return [...columns, ...ahead].sort((a, b) => a.at - b.at);
+}
+
+/** Its axis reaches the peak, however far out that lies. */
+function drawDeparture(panel, columns, trace, view) {
+  const seen = columns.filter(({ x }) => x >= view[0] && x <= view[1]);
+  const values = finiteSorted([0, ...valuesOf(seen, "peak", "departure")]);
+  const margin = 0.06 * values.at(-1) - 0.06 * values[0] || 1;
+  const plot = panel("departure", [values[0] - margin, values.at(-1) + margin]);
+  const peak = trace.peak(view);
+  byId("peak").textContent = peak ? `peak ${signed(peak.peak)} at ${positionText(trace.timed, peak.x)}` : "";
+  if (!valuesOf(columns, "departure").some(Number.isFinite)) {
+    return plot.captions([{ from: 8, to: plot.width, text: "No normal is known here." }], plot.height / 4);
+  }
+  plot.area(columns, "peak", 0, "target", 0.14);
+  plot.line(columns, ["departure"], "target", 1, 0.7);
+  plot.line([{ at: 0, zero: 0 }, { at: plot.width, zero: 0 }], ["zero"], "normal", 1.5);
+  if (peak) plot.dots([{ ...peak, at: ((peak.x - view[0]) / (view[1] - view[0])) * plot.width }], ["peak"], "target", 3);
 }
 
 function drawWorkings(panel, columns) {
@@ -125,11 +140,12 @@ function drawTarget(plot, columns) {
   plot.dots(columns, ["outlierLow", "outlierHigh"], "critical", roomy ? 3.6 : 2.6);
 }
 
-function drawOverview(trace, episodes) {
+function drawOverview({ trace, episodes, periods }) {
   const canvas = byId("plot-overview");
   const columns = trace.columns(trace.extent, canvas.clientWidth);
   const ahead = trace.outlook.columns(trace.extent, canvas.clientWidth);
   const plot = new Plot(canvas, spanning(fittedRange(valuesOf(columns, "low", "high")), valuesOf(ahead, "forecast")), { gutter: 0 });
+  plot.hatch(placed(periods.filter(({ kind }) => kind === "silence"), trace.extent, plot.width), "naive");
   plot.line(ahead, ["forecast"], "forecast", 1);
   plot.area(columns, "high", "low", "naive", 0.5);
   plot.line(columns, ["low", "high"], "naive", 1);

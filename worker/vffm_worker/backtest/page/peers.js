@@ -26,10 +26,10 @@ function drawPeers(panel, columns, stages) {
 }
 
 /** Nothing for a stream that was never compared. */
-function peerReadings({ peersMedian, peersLow, peersHigh }) {
+function peerReadings({ peersMedian, peersLow, peersHigh }, ownStep) {
   if (peersMedian === undefined) return [];
   if (Number.isNaN(peersMedian)) return [["Peers", "not compared"]];
-  const step = readingStep(peersMedian, peersLow, peersHigh);
+  const step = Math.min(readingStep(peersMedian, peersLow, peersHigh), ownStep);
   return [
     ["Peers' median", figure(peersMedian, step)],
     ["Peers' range", between(peersLow, peersHigh, step)],

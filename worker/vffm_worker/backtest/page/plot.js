@@ -35,13 +35,14 @@ class Plot {
 
   /** Draws the grid and the scale, notes the scale's `base`, and keeps later marks out of the gutter. */
   frame(across) {
-    const { ticks, base, step } = valueTicks(this.range, Math.max(3, this.height / 42));
+    const { ticks, base, step, power } = valueTicks(this.range, Math.max(3, this.height / 42));
     this.base = base ? figure(base, step) : null;
     const grid = this.use("grid");
     for (const at of across) grid.fillRect(Math.round(at), 0, 1, this.height);
     for (const [value] of ticks) grid.fillRect(0, Math.round(this.y(value)), this.width, 1);
     const pen = Object.assign(this.use("quiet"), { textAlign: "right" });
     for (const [value, label] of ticks) pen.fillText(label, -6, this.y(value));
+    if (power) Object.assign(pen, { textAlign: "left" }).fillText(power, 4, this.top + 6);
     pen.rect(0, 0, this.width, this.height);
     pen.clip();
     return this;
@@ -126,6 +127,30 @@ class Plot {
     }
   }
 
+  /** Stripes of the plot's full height, which can be told from a tint without their colour. */
+  hatch(spans, colour) {
+    const pen = Object.assign(this.use(colour, 0.55), { lineWidth: 1 });
+    pen.save();
+    for (const { from, to } of spans) pen.rect(from, 0, to - from, this.height);
+    pen.clip();
+    pen.beginPath();
+    for (let at = -this.height; spans.length && at < this.width; at += 9) {
+      pen.moveTo(at, this.height);
+      pen.lineTo(at + this.height, 0);
+    }
+    pen.stroke();
+    pen.restore();
+  }
+
+  /** Periods as a shade, with a bar along the bottom. */
+  shade(spans, colour) {
+    for (const [opacity, top] of [[0.09, 0], [1, this.height - 3]]) {
+      const pen = this.use(colour, opacity);
+      for (const { from, to } of spans) pen.rect(from - 1, top, to - from + 2, this.height);
+      pen.fill();
+    }
+  }
+
   /** Episodes as bars at height `y`. A bar is pale from when the stream left normal until it fired. */
   bars(stages, y) {
     for (const open of [false, true]) {
@@ -146,7 +171,8 @@ class Plot {
     for (const { from, to, text } of captions.toSorted((a, b) => a.from - b.from)) {
       const [left, width] = [Math.max(from + 3, free), pen.measureText(text).width];
       if (left + width > to) continue;
-      pen.fillText(text, left, y);
+      this.use("card", 0.7).fillRect(left - 2, y - 6, width + 4, 12);
+      this.use("text").fillText(text, left, y);
       free = left + width + 12;
     }
   }

@@ -1,4 +1,4 @@
-// What is chosen: an incident, a stream, an episode and a view. The address holds all four.
+// What is chosen: an incident, a stream, an episode and a view. This starts the page.
 
 const streamsByName = new Map(report.streams.map((stream) => [stream.name, Object.assign(stream, { ownEpisodes: [] })]));
 const episodesByAsset = new Map();
@@ -17,19 +17,7 @@ for (const stream of report.streams) {
   stream.shownEpisodes = [...(episodesByAsset.get(stream.asset) ?? []), ...stream.ownEpisodes];
 }
 
-// Incidents arrive gravest first.
-const ORDERS = {
-  gravity: () => 0,
-  newest: (a, b) => b.from - a.from,
-  oldest: (a, b) => a.from - b.from,
-  alerts: (a, b) => b.critical - a.critical || b.episodes - a.episodes,
-  error: (a, b) => (b.relative_error ?? -1) - (a.relative_error ?? -1),
-  limit: (a, b) => (a.outlook?.seconds_left ?? Number.MAX_VALUE) - (b.outlook?.seconds_left ?? Number.MAX_VALUE),
-  name: (a, b) => a.name.localeCompare(b.name, "en", { numeric: true }),
-};
-
 const chosen = {};
-let chart, addressTimer;
 
 const lists = {
   incidents: new List("incident-list", incidentRow, (incident) => go({ incident }), enterDetail),
@@ -41,10 +29,12 @@ const lists = {
     enterPlots,
   ),
   episodes: new List("episode-list", episodeRow, (episode) => go({ ...chosen, episode }), enterPlots),
+  known: listOfPeriods("known-list", (each) => knownRow(each, Number(controls.level)), choiceOfKnown),
+  marks: listOfPeriods("mark-list", markRow, choiceOfMark),
 };
 
 /** Shows a choice. Whatever it leaves out is the gravest that fits the rest. */
-function choose({ incident, stream = streamsByName.get(incident.streams[0]), episode, view }) {
+function choose({ incident, stream = streamsByName.get(incident.streams[0]), episode, view, around, period }) {
   const episodes = stream.shownEpisodes.filter((each) => !incident || incident.episodes.includes(each));
   const inFocus = episode ? [episode] : incident?.main;
   if (incident) episode ??= incident.verdict ?? gravestOf(episodes);
@@ -66,53 +56,35 @@ function choose({ incident, stream = streamsByName.get(incident.streams[0]), epi
   lists.streams.reveal(stream);
   lists.sensors.reveal(stream.name);
   lists.episodes.reveal(episode);
+  for (const list of [lists.known, lists.marks]) list.mark(period);
   if (view) chart.look(...view);
+  else if (around && chart.trace.timed) chart.around(...around);
   else if (inFocus) chart.focus(inFocus);
   else chart.look(...chart.trace.extent);
 }
 
-function gravestOf(episodes) {
-  const weigh = (episode) => [severityOf([episode]) === "critical", extentOf([episode])];
-  return episodes.reduce((best, each) => {
-    const [[critical, own], [bestCritical, other]] = [weigh(each), weigh(best)];
-    return (critical - bestCritical || own.to - own.from - (other.to - other.from)) > 0 ? each : best;
-  });
-}
-
 /** A reader's choice, which the Back button undoes. */
 function go(choice) {
-  const before = address();
-  history.replaceState(null, "", before);
   choose(choice);
-  if (address() !== before) history.pushState(null, "", address());
+  remember();
 }
 
-function address() {
-  const { incident, stream, episode } = chosen;
-  const [from, to] = chart.view;
-  const fields = { stream: stream.name, incident: incident?.id, episode: episode?.id, from, to };
-  return `#${new URLSearchParams(Object.entries(fields).filter(([, value]) => value !== undefined))}`;
-}
-
-/** Browsers limit how often an address may change, so a drag is noted once it pauses. */
-function noteView() {
-  clearTimeout(addressTimer);
-  addressTimer = setTimeout(() => history.replaceState(null, "", address()), 150);
-}
-
-/** An address from another run may name things that this one lacks; those are passed over. */
-function followAddress() {
-  const fields = new URLSearchParams(location.hash.slice(1));
-  const stream = streamsByName.get(fields.get("stream"));
-  const [gravest] = report.incidents;
-  const incident = stream
-    ? report.incidents.find(({ id, streams }) => id === fields.get("incident") && streams.includes(stream.name))
-    : gravest;
-  showTab(incident ? "incidents" : "streams");
-  if (!stream) return choose(gravest ? { incident } : { stream: report.streams[0] });
-  const episode = stream.shownEpisodes.find(({ id }) => id === fields.get("episode"));
-  const view = ["from", "to"].map((name) => parseFloat(fields.get(name)));
-  choose({ incident, stream, episode, view: view.every(Number.isFinite) ? view : undefined });
+/** A list below the plots, whose items are shown in them unless `choiceOf` finds nothing to show. */
+function listOfPeriods(id, makeRow, choiceOf) {
+  let choice;
+  const list = new List(id, makeRow, show, () => choice && showPlots());
+  function show(item) {
+    list.mark(item);
+    choice = choiceOf(item, chosen.stream);
+    if (!choice) return;
+    // What lies above may change its height, and the list must not move under the reader.
+    const { top } = list.box.getBoundingClientRect();
+    Object.assign(controls, { tab: choice.incident ? "incidents" : "streams", search: "", "incident-filter": "" });
+    showControls(["tab", "search", "incident-filter"]);
+    go({ ...choice, period: item });
+    scrollBy(0, list.box.getBoundingClientRect().top - top);
+  }
+  return list;
 }
 
 /** In a narrow window the detail lies below the lists, so a choice brings it into view. */
@@ -127,54 +99,29 @@ function enterPlots({ byKey }) {
   if (byKey) byId("plots").focus();
 }
 
-function showTab(name) {
-  for (const each of ["incidents", "streams"]) {
-    byId(each).hidden = each !== name;
-    byId(`${each}-tab`).ariaPressed = each === name;
-  }
-  lists[name].reveal(lists[name].chosen);
+function showPlots() {
+  byId("plots").focus({ preventScroll: true });
+  byId("plots").scrollIntoView({ block: "nearest" });
 }
 
-function fillLists() {
-  const { summary } = report;
-  const search = byId("search").value.trim();
-  const words = search.toLowerCase().split(/\s+/);
-  const streams = report.streams.filter(({ name, asset, labels, peers }) => {
-    const text = [name, asset, peers?.name, ...Object.entries(labels).map(labelText)].join(" ").toLowerCase();
-    return words.every((word) => text.includes(word));
-  });
-  lists.streams.show(streams.sort(ORDERS[byId("stream-order").value]));
-  const plotted = report.streams.length;
-  byId("stream-note").textContent = [
-    streams.length ? "" : `No stream matches “${search}”.`,
-    plotted < summary.streams ? `The report holds ${whole(plotted)} of ${whole(summary.streams)} streams: first, those with the gravest incidents.` : "",
-  ].join(" ").trim();
-
-  const [found, wanted] = [new Set(streams.map(({ name }) => name)), byId("incident-filter").value];
-  const incidents = report.incidents.filter(({ streams, episodes }) => (
-    streams.some((name) => found.has(name)) &&
-    ["", severityOf(episodes), isOpen(episodes) && "open", ...kindsOf(episodes)].includes(wanted)
-  ));
-  lists.incidents.show(incidents.sort(ORDERS[byId("incident-order").value]));
-  const listed = report.incidents.reduce((sum, { episodes }) => sum + episodes.length, 0);
-  const none = summary.incidents ? `No incident matches${search ? ` “${search}”` : ""}.` : "This input raised no alerts.";
-  byId("incident-note").textContent = [
-    incidents.length ? "" : none,
-    listed < summary.episodes ? `The report holds the gravest ${whole(listed)} of ${whole(summary.episodes)} episodes; alerts.jsonl has them all.` : "",
-  ].join(" ").trim();
-}
-
-for (const show of [showHeading, showFigures, showScores, showLevels, showNotes]) show(report);
 const hasLimits = report.streams.some(({ outlook, ownEpisodes }) => outlook?.limits.length || kindsOf(ownEpisodes).includes("limit"));
-if (!hasLimits) for (const option of document.querySelectorAll("option[value=limit]")) option.remove();
-if (!report.summary.peers) for (const each of document.querySelectorAll(".of-peers")) each.remove();
+const unused = { "option[value=limit]": !hasLimits, ".of-peers": !report.summary.peers, ".of-known": !known, "#marks": !report.marks.length };
+for (const [selector, isUnused] of Object.entries(unused)) if (isUnused) for (const each of document.querySelectorAll(selector)) each.remove();
+for (const show of [showHeading, showLead, showFigures, showAccuracy, showScores, showLevels, showNotes]) show(report);
+lists.marks.show(report.marks);
+
 for (const name of ["incidents", "streams"]) {
-  byId(`${name}-tab`).onclick = () => showTab(name);
+  byId(`${name}-tab`).onclick = () => setControl("tab", name);
   byId(`${name}-tab`).lastElementChild.textContent = whole(report.summary[name]);
 }
-byId("skip").onclick = () => byId("plots").focus();
-byId("browser").oninput = fillLists;
-chart = new Chart(noteView);
-fillLists();
+byId("to-streams").onclick = () => {
+  setControl("tab", "streams");
+  byId("stream-list").querySelector("[tabindex='0']").focus();
+};
+byId("skip").onclick = showPlots;
+byId("browser").oninput = ({ target }) => setControl(target.id, target.value);
+byId("show-workings").onchange = ({ target }) => setControl("workings", target.checked ? "1" : "");
+const chart = new Chart(() => remember("view"));
 followAddress();
+if (location.hash) lists[byId("streams").hidden ? "incidents" : "streams"].bringIntoView();
 onhashchange = followAddress;

@@ -12,7 +12,8 @@ function unpack(text, Kind) {
   return new Kind(bytes.buffer);
 }
 
-const unpackSeries = ({ numbers, base, scale }) => new Float64Array(unpack(numbers, Float32Array)).map((n) => base + scale * n);
+const unpackSeries = ({ numbers, base, scale, double }) =>
+  new Float64Array(unpack(numbers, double ? Float64Array : Float32Array)).map((n) => base + scale * n);
 
 /** The last index whose value is at most `value`, or 0. */
 function floorIndex(sorted, value) {
@@ -26,8 +27,9 @@ function floorIndex(sorted, value) {
 }
 
 class Trace {
-  /** `until` carries the axis on past the last sample, for a stream that has stopped. */
-  constructor({ trace, samples, outlook }, until) {
+  /** `missed` says that an episode tells of the stream's end. */
+  constructor({ trace, samples, outlook }, missed) {
+    this.packing = trace.series.high;
     this.timed = trace.timed;
     this.x = unpack(trace.x, Float64Array);
     this.starts = unpack(trace.starts, Uint32Array);
@@ -37,10 +39,54 @@ class Trace {
     const intervals = this.x.slice(1).map((x, i) => (x - this.x[i]) / this.sizes[i]);
     const rising = intervals.filter((interval) => interval > 0).sort();
     this.interval = rising[rising.length >> 1] ?? (this.timed ? 1000 : 1);
-    this.end = Math.max(this.x.at(-1), (this.timed ? until : null) ?? -Infinity);
+    this.end = this.#endOfAxis(missed);
     this.outlook = new Outlook(outlook ?? {});
     this.farthest = Math.max(this.end, this.outlook.end);
     this.extent = [this.x[0] - this.interval / 2, this.farthest + this.interval / 2];
+  }
+
+  /** It goes on past a stream that stopped early, though not so far as to squeeze one that nobody missed. */
+  #endOfAxis(missed) {
+    const [first, last] = [this.x[0], this.x.at(-1)];
+    const rest = this.timed ? report.end - last : 0;
+    if (missed) return last + rest;
+    const least = GAP_IN_INTERVALS * this.interval;
+    return rest > least ? last + Math.min(rest, Math.max((last - first) / 4, 2 * least)) : last;
+  }
+
+  /** The stretches of time, after its first reading, in which the stream had none for long. */
+  silences() {
+    const { x, sizes, interval } = this;
+    const found = [];
+    let last = null;
+    for (let i = 0; this.timed && i <= x.length; i++) {
+      if (Number.isNaN(this.series.low[i])) continue;
+      const to = x[i] ?? this.end;
+      // A bucket's `x` is that of its first sample.
+      const from = last === null ? to : x[last] + (sizes[last] - 1) * interval;
+      if (to - from > GAP_IN_INTERVALS * interval) found.push({ from, to, final: i === x.length });
+      last = i;
+    }
+    return found;
+  }
+
+  /** The step that tells a column's reading from those beside it, as far as their packing kept that. */
+  resolution({ first, end, low, high }) {
+    const { base, double } = this.packing;
+    const beside = [first - 1, end].flatMap((i) => [this.series.low[i], this.series.high[i]]);
+    const kept = Math.abs(high) * 1e-15 + (double ? 0 : Math.abs(high - base) * 1e-6);
+    const changes = [low, ...beside].map((value) => Math.abs(value - high)).filter((change) => change > kept / 4);
+    return Math.max(Math.min(...changes), kept);
+  }
+
+  /** The bucket in view that is farthest from normal, as its `x` and its `peak`. */
+  peak([from, to]) {
+    const { x, series } = this;
+    let best = null;
+    for (let i = floorIndex(x, from); x[i] <= to; i++) {
+      if (x[i] >= from && Math.abs(series.peak[i]) > Math.abs(best?.peak ?? 0)) best = { x: x[i], peak: series.peak[i] };
+    }
+    return best;
   }
 
   /** Where the stream's sample number `place` is drawn. */
@@ -59,7 +105,7 @@ class Trace {
       for (end = first + 1; end < stop && Math.floor(pixel(end)) === Math.floor(at); ) end++;
       const usual = this.interval * (sizes[first - 1] + GAP_IN_INTERVALS);
       const afterGap = x[first] - x[first - 1] > usual && at - pixel(first - 1) > 4;
-      columns.push({ at, x: x[first], afterGap, ...this.#merged(first, end) });
+      columns.push({ at, x: x[first], first, end, afterGap, ...this.#merged(first, end) });
     }
     return columns;
   }
@@ -86,6 +132,7 @@ class Trace {
       }
       merged[name] = sum / weight;
     }
+    merged.peak = this.series.peak.subarray(first, end).reduce((a, b) => (Math.abs(b) > Math.abs(a) || Number.isNaN(a) ? b : a));
     return merged;
   }
 }
