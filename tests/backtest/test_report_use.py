@@ -6,7 +6,7 @@ from math import inf
 
 import numpy as np
 import pytest
-from vffm_worker.backtest import Source
+from vffm_worker.backtest import Source, traces
 from vffm_worker.backtest.marks import Mark
 from vffm_worker.backtest.report import Report
 from vffm_worker.cli import backtest_run
@@ -121,6 +121,17 @@ def test_a_silence_is_drawn_though_no_episode_tells_of_it(browser, show, yard, m
     assert "Measured" not in browser.text("#tooltip")
     choose_stream(browser, "calm")
     assert "No readings" not in browser.text(".legend")
+
+
+def test_slower_sampling_is_no_silence_where_samples_share_points(
+    browser, show, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(traces, "EVEN_BUCKETS", 60)
+    steps = np.cumsum([1] * 200 + [2000] + [1] * 200 + [20] * 100).tolist()
+    samples = [Sample("a", 0, n, scenes.at(step), 1.0) for n, step in enumerate(steps)]
+    show(backtest(samples, tmp_path, alerts={"min_silence": "30d"}))
+    texts = [each["text"] for each in drawn_texts(browser, "plot-target")]
+    assert [each for each in texts if "readings" in each] == ["no readings for 6 d 23 h"]
 
 
 def test_a_large_value_is_read_to_the_digit_that_changes(browser, show, yard):

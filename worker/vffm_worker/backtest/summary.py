@@ -73,7 +73,7 @@ class Summary(msgspec.Struct):
     """None unless `forecast.horizons` is set."""
     peers: PeerCount | None
     """None unless `peers.by` is set."""
-    known: Check | None = None
+    known: Check | None
     """None unless known incidents were given."""
 
     def a_week(self, count: int) -> str | None:
@@ -148,6 +148,7 @@ class Tally:
             rejects=list(self._rejects.by_reason.values()),
             forecasts=forecasts,
             peers=peers,
+            known=None,
         )
 
     def _score(self, points: Points) -> None:

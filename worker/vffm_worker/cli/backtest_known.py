@@ -63,7 +63,7 @@ def _require_fit(known: Known, file: SampleFile, settings: Settings) -> None:
         layouts = map(samples.layouts.__getitem__, samples.layout_of.tolist())
         if new := {*zip(samples.streams, layouts, strict=True)} - seen:
             seen |= new
-            for asset, layout in sorted(new):
+            for asset, layout in sorted(new, key=lambda each: each[0]):
                 _add_streams(names, asset, dict(samples.labels.get(asset, ())), layout, settings)
             waiting = {patterns for patterns in waiting if not names.matching(patterns)}
         if timed and not waiting:
@@ -84,8 +84,9 @@ def _add_streams(
     others = [asset, *labels.values()]
     if given.targets is None:
         names.add(asset, host, [*others, *filter(None, [given.one_target])])
-    for target in filter(wildcards(given.targets or ()), layout):
-        names.add(stream_name(asset, target), host, [*others, target])
+    elif not isinstance(layout, int):  # Features that have no names are no targets.
+        for target in filter(wildcards(given.targets), layout):
+            names.add(stream_name(asset, target), host, [*others, target])
 
 
 def tell(check: Check | None) -> None:

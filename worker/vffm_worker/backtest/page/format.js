@@ -16,7 +16,7 @@ const labelText = ([name, value]) => `${name}=${value}`;
 
 /** Users' text: it wraps after punctuation that is not within a number, and cannot reverse the text around it. */
 function named(text) {
-  return element("bdi", "", ...text.split(/(?<=[/_=]|\D[.,:])/).flatMap((part) => [part, element("wbr", "")]));
+  return element("bdi", "", ...text.split(/(?<=[/_=]|\D[.,:])/).flatMap((part) => [element("wbr", ""), part]).slice(1));
 }
 
 const clamp = (value, least, most) => Math.max(least, Math.min(most, value));

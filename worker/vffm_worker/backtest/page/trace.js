@@ -45,26 +45,29 @@ class Trace {
     this.extent = [this.x[0] - this.interval / 2, this.farthest + this.interval / 2];
   }
 
-  /** It goes on past a stream that stopped early, though not so far as to squeeze one that nobody missed. */
+  /** It goes on past a stream that stopped early. One that nobody missed keeps half of the plot. */
   #endOfAxis(missed) {
     const [first, last] = [this.x[0], this.x.at(-1)];
     const rest = this.timed ? report.end - last : 0;
     if (missed) return last + rest;
     const least = GAP_IN_INTERVALS * this.interval;
-    return rest > least ? last + Math.min(rest, Math.max((last - first) / 4, 2 * least)) : last;
+    return rest > least ? last + Math.min(rest, Math.max(last - first, 2 * least)) : last;
   }
 
   /** The stretches of time, after its first reading, in which the stream had none for long. */
   silences() {
     const { x, sizes, interval } = this;
+    const paceOf = (i) => (x[i + 1] - x[i]) / sizes[i] || 0;
     const found = [];
     let last = null;
     for (let i = 0; this.timed && i <= x.length; i++) {
       if (Number.isNaN(this.series.low[i])) continue;
-      const to = x[i] ?? this.end;
-      // A bucket's `x` is that of its first sample.
-      const from = last === null ? to : x[last] + (sizes[last] - 1) * interval;
-      if (to - from > GAP_IN_INTERVALS * interval) found.push({ from, to, final: i === x.length });
+      if (last !== null) {
+        // Only a bucket's first time is known, so one of many samples is measured by its neighbours.
+        const pace = sizes[last] > 1 ? Math.max(interval, paceOf(last - 1), paceOf(i)) : interval;
+        const [from, to] = [x[last] + (sizes[last] - 1) * pace, x[i] ?? this.end];
+        if (to - from > GAP_IN_INTERVALS * pace * sizes[last]) found.push({ from, to, final: i === x.length });
+      }
       last = i;
     }
     return found;
