@@ -118,7 +118,10 @@ def test_a_silence_is_drawn_though_no_episode_tells_of_it(browser, show, yard, m
     assert browser.evaluate("pixelsOf('plot-target', '--naive')") > 300
     browser.hover("#plot-target", 0.9 if metric == "m0" else 0.7)
     assert browser.text("#tooltip").endswith(said)
-    assert "Measured" not in browser.text("#tooltip")
+    assert "Measured" not in (read := browser.text("#tooltip"))
+    browser.evaluate("document.getElementById('plots').focus()")
+    browser.press("+", "+", "+", "+")
+    assert browser.text("#tooltip") == read
     choose_stream(browser, "calm")
     assert "No readings" not in browser.text(".legend")
 

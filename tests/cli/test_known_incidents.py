@@ -72,7 +72,8 @@ def test_the_terminal_and_the_summary_say_what_was_caught_even_with_no_report(vf
 
 
 @pytest.mark.parametrize(
-    ("time", "option"), [("time", "--timezone Asia/Tokyo"), ("time (UTC+09:00)", "")]
+    ("time", "option"),
+    [("time", "--timezone Asia/Tokyo"), ("time (UTC+09:00)", ""), ("time (Asia/Tokyo)", "")],
 )
 def test_times_with_no_zone_are_in_that_of_the_data(vffm, tanks, time, option):
     write_tanks(time)

@@ -1,10 +1,12 @@
 """`--incidents`: what can be refused before the run, and the result for the terminal."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from vffm_worker.backtest import results
 from vffm_worker.backtest.known import Catch, Check, Known, Names
@@ -14,7 +16,6 @@ from vffm_worker.cli.reading import say, warn
 from vffm_worker.errors import UsageError
 from vffm_worker.formats.files import SampleFile
 from vffm_worker.formats.files.rows import DateOrder
-from vffm_worker.formats.files.zones import named_zone
 from vffm_worker.formats.samples import NO_TIME, Layout
 from vffm_worker.formats.wire.filters import wildcards
 from vffm_worker.formats.wire.hosts import host_of
@@ -50,8 +51,10 @@ def taken(source: KnownFile | None, file: SampleFile | None, settings: Settings)
 
 def _stated_zone(file: SampleFile) -> tzinfo | None:
     """A header may name the data's zone, which only the reader's note tells."""
-    tails = (note.partition("with no zone are in ")[2].removesuffix(".") for note in file.notes)
-    return next((named_zone(tail, (), None) for tail in tails if tail), None)
+    for note in file.notes:
+        if said := re.search(r"with no zone are in (?:UTC([-+][\d:]+)|([-+\w/]+))\.$", note):
+            return datetime.strptime(said[1], "%z").tzinfo if said[1] else ZoneInfo(said[2])
+    return None
 
 
 def _require_fit(known: Known, file: SampleFile, settings: Settings) -> None:

@@ -2,6 +2,7 @@
 
 const DEFAULTS = { tab: undefined, search: "", "incident-filter": "", "incident-order": "gravity", "stream-order": "alerts", workings: "", level: "1" };
 const controls = { ...DEFAULTS };
+const OWN = "made here"; // Tells a step back from a pasted link.
 let lastStep, unwritten;
 
 function address() {
@@ -22,12 +23,12 @@ function remember(step) {
     return;
   }
   writeAddress();
-  history.pushState(null, "", now);
+  history.pushState(OWN, "", now);
   lastStep = step;
 }
 
 function writeAddress() {
-  if (unwritten) history.replaceState(null, "", unwritten.address);
+  if (unwritten) history.replaceState(OWN, "", unwritten.address);
   unwritten = null;
 }
 

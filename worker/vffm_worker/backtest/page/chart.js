@@ -256,9 +256,9 @@ class Chart {
   /** After a redraw, reads the same place again, even if it now shares its column with others. */
   #keepCursor() {
     const { read, place } = this;
-    const column = read && this.#isInView(place) && this.columns.findLast(({ x }) => x <= place);
-    if (column) this.#describe(column, place);
-    else this.#hideCursor(place);
+    if (!read || !this.#isInView(place)) return this.#hideCursor(place);
+    const isSilence = !read.samples && !("forecast" in read);
+    this.#describe(isSilence ? { at: this.#pixelOf(place), x: place } : this.columns.findLast(({ x }) => x <= place), place);
   }
 
   #describeNear(at) {

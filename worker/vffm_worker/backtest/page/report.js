@@ -99,6 +99,10 @@ function enterPlots({ byKey }) {
   if (byKey) byId("plots").focus();
 }
 
+function showLinked() {
+  if (location.hash) lists[byId("streams").hidden ? "incidents" : "streams"].bringIntoView();
+}
+
 function showPlots() {
   byId("plots").focus({ preventScroll: true });
   byId("plots").scrollIntoView({ block: "nearest" });
@@ -123,5 +127,8 @@ byId("browser").oninput = ({ target }) => setControl(target.id, target.value);
 byId("show-workings").onchange = ({ target }) => setControl("workings", target.checked ? "1" : "");
 const chart = new Chart(() => remember("view"));
 followAddress();
-if (location.hash) lists[byId("streams").hidden ? "incidents" : "streams"].bringIntoView();
-onhashchange = followAddress;
+showLinked();
+onhashchange = () => {
+  followAddress();
+  if (history.state !== OWN) showLinked();
+};
