@@ -36,7 +36,7 @@ _EXTREMES = {
     "peersHigh": ("peersHigh", np.fmax),
 }
 _MEANS = ("prediction", "normal", "departure", "error", "naiveError", "peersMedian")
-_READINGS = ("low", "high", "lower", "upper", "prediction", "normal")
+_MEASURED, _EXPECTED = ("low", "high"), ("lower", "upper", "prediction", "normal")
 _OF_PEERS = ("peersMedian", "peersLow", "peersHigh")
 """Only a stream that was compared has these."""
 
@@ -176,17 +176,20 @@ def _packed(starts: Ints, times: Ints, offsets: Ints, series: dict[str, Floats])
 def _series(name: str, values: Floats) -> Series:
     """Readings that single precision would not tell from their neighbours are kept whole."""
     series = singles(values)
-    if name in (*_READINGS, *_OF_PEERS):
-        with np.errstate(over="ignore", invalid="ignore"):
-            numbers = np.frombuffer(series.numbers, "<f4").astype(float)
-            lost, changes = (
-                np.abs(series.base + series.scale * numbers - values),
-                np.abs(np.diff(values)),
-            )
-        changes = np.sort(changes[changes > 0])
-        if len(changes) and (lost > changes[len(changes) // 10] / 10).any():
-            return Series(values.astype("<f8").tobytes(), 0.0, 1.0, double=True)
-    return series
+    if name not in (*_MEASURED, *_EXPECTED, *_OF_PEERS):
+        return series
+    with np.errstate(over="ignore", invalid="ignore"):
+        kept = series.base + series.scale * np.frombuffer(series.numbers, "<f4").astype(float)
+        lost, changes = np.abs(kept - values), np.abs(np.diff(values))
+    changes = np.sort(changes[changes > 0])
+    allowed = changes[len(changes) // 10] / 10 if len(changes) else np.inf
+    if name in _MEASURED:  # The page writes every digit before the point.
+        allowed = min(allowed, 0.4)
+    return (
+        Series(values.astype("<f8").tobytes(), 0.0, 1.0, double=True)
+        if (lost > allowed).any()
+        else series
+    )
 
 
 def singles(values: Floats) -> Series:

@@ -43,7 +43,7 @@ function withPower(value, decimals) {
 
 const timesTenTo = (power) => `×10${[...String(power)].map((character) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[character] ?? "⁻").join("")}`;
 
-const signed = (value) => (value > 0 ? "+" : "") + figure(value);
+const signed = (value) => (value > 0 ? "+" : "") + figure(Number(value.toPrecision(4)));
 
 /** The `step` in which to show a value that has this band. */
 const readingStep = (value, lower, upper) => (upper - lower) / 100 || Math.abs(value) / 1e5 || 1e-6;
