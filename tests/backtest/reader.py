@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 CHOSEN = "[aria-selected=true]"
 PHONE = 375, 700
 TAG = '</script><img src=x onerror="document.title=1"><!--$data&to=#%'
-_PREFIXES = {"f": "e-15", "p": "e-12", "n": "e-9", "µ": "e-6", "k": "e3", "M": "e6", "G": "e9"}
+_PREFIXES = {prefix: f"e{3 * n}" for n, prefix in enumerate("fpnµm kMGT", -5) if n}
 _SPELLINGS = _PREFIXES | {",": "", **dict(zip("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789", strict=True))}
 
 
