@@ -28,6 +28,7 @@ from vffm_worker.formats.rejects import Reject
 from vffm_worker.formats.samples import Samples
 from vffm_worker.groups import MOST_MEMBERS
 from vffm_worker.pipeline import Outcome, Partition, peers
+from vffm_worker.pipeline.doubts import doubts
 from vffm_worker.pipeline.forecasts import forecasts_of
 from vffm_worker.settings import Settings
 
@@ -94,6 +95,8 @@ def run_backtest(
         grouped = peer_groups.counted(partition.streams, len(tally.compared))
         if not (summary := tally.summary(scores.finish() if scores else None, grouped)).samples:
             raise UsageError(_nothing_usable(summary, source))
+        if unused := doubts(partition.streams, whole=True):
+            raise UsageError(". ".join(unused[:3]))
         if source.known:
             names, tried = Names.of(tally.numbers, partition.streams), trials.results(tally.spans)
             summary.known = check(source.known, tried, names, *tally.coverage())
