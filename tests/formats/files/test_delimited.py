@@ -96,7 +96,7 @@ def test_one_column_may_have_decimal_commas(read):
         ("cp1252", "Kühlwasser (m³/h)"),
         ("cp1252", "Oil (°C)"),
         ("cp1252", "Température °C"),
-        ("cp1252", "Débit m³/h"),
+        ("cp1252", "Débit"),
         ("cp1252", "W/m²"),
         ("cp1250", "przepływ"),
         ("utf-32", "Oil (°C)"),

@@ -231,12 +231,12 @@ def test_newest_first_is_taken_from_the_last_row_up(read, monkeypatch, block):
     result = read(column(*(f"2026-03-{day}" for day in range(29, 9, -1)), "Total"))
     assert result.column("offset") == list(range(19, -1, -1))
     assert not result.rejects
-    assert "not in order of time" in result.notes
+    assert "were put in order of time" in result.notes
 
 
-def test_streams_that_follow_each_other_are_not_newest_first(read):
+def test_months_that_are_newest_first_keep_their_days_in_order(read):
     days = [f"2026-{month:02}-{day}" for month in (3, 2, 1) for day in (10, 11)]
-    assert read(column(*days)).column("offset") == list(range(6))
+    assert read(column(*days)).column("offset") == [4, 5, 2, 3, 0, 1]
 
 
 @pytest.mark.parametrize(

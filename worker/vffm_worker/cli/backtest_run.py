@@ -53,7 +53,7 @@ def of_history(
             with_report=with_report,
             with_predictions=with_predictions,
         )
-    _sum_up(summary, out, source, with_report=with_report)
+    _sum_up(summary, out, source, file.rows, with_report=with_report)
 
 
 def of_topic(
@@ -93,10 +93,10 @@ def of_topic(
         )
     if history.skipped:
         reading.warn(f"Skipped {counted(history.skipped, 'record')}: tombstones, or filtered out.")
-    _sum_up(summary, out, source, with_report=with_report)
+    _sum_up(summary, out, source, history.found, with_report=with_report)
 
 
-def _sum_up(summary: Summary, out: Path, source: Source, *, with_report: bool) -> None:
+def _sum_up(summary: Summary, out: Path, source: Source, rows: int, *, with_report: bool) -> None:
     paged = ", ".join(f"{asset} ({count:,})" for asset, count in summary.most_paged)
     others = " and others" * (sum(dict(summary.most_paged).values()) < summary.critical)
     say(f"Pages     {_weekly(summary.critical, summary)}{paged and f': {paged}'}{others}")
@@ -121,6 +121,7 @@ def _sum_up(summary: Summary, out: Path, source: Source, *, with_report: bool) -
         count = counted(sum(each.count for each in summary.rejects), "dead letter")
         reading.warn(f"{count} in {out / results.DEAD_LETTERS}:")
         reading.explain(summary.rejects, source.unit)
+        reading.require_most_usable(summary.rejects, rows, source.unit, "so the results mislead")
 
 
 def _weekly(count: int, summary: Summary) -> str:

@@ -74,6 +74,16 @@ def explain(rejects: Sequence[RejectCount], unit: str) -> None:
         warn(f"  {each.count:,} {each.reason}, first at {unit} {each.offset}: {each.detail}")
 
 
+def require_most_usable(rejects: Collection[RejectCount], rows: int, unit: str, after: str) -> None:
+    """What is left of an input that is mostly bad says little about it."""
+    if 2 * (bad := sum(each.count for each in rejects)) > rows:
+        main = max(rejects, key=lambda each: each.count)
+        raise UsageError(
+            f"most of the input is unusable ({bad:,} of {rows:,}), {after}. The main cause is "
+            f"{main.reason} ({main.count:,}), first at {unit} {main.offset}: {main.detail}"
+        )
+
+
 def say(text: str) -> None:
     print(printable(text), flush=True)
 

@@ -86,11 +86,16 @@ def send(
                 "some series are counters, which the worker would take for readings; "
                 "query their rate(), or set input.counters to target here and for the worker"
             )
+        # Before anything is sent, as the mended file would send the good rows again.
+        with progress("Checking") as show:
+            for batch in reading.with_progress(opened, show) if file else ():
+                unsent.add(batch.rejects)
+        reasons = list(unsent.by_reason.values())
+        reading.require_most_usable(reasons, opened.rows, "data row", "so nothing was sent")
         with _publishing(settings, partitions) as publisher, progress("Sending") as show:
-            for samples, rejects in reading.with_progress(opened, show):
-                publisher.publish(samples)
-                unsent.add(rejects)
-    if reasons := list(unsent.by_reason.values()):
+            for batch in reading.with_progress(opened, show):
+                publisher.publish(batch.samples)
+    if reasons:
         count = counted(sum(each.count for each in reasons), "row")
         reading.warn(f"{count} could not be sent; `vffm backtest` lists each as a dead letter.")
         reading.explain(reasons, "data row")

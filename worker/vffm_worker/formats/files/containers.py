@@ -23,7 +23,7 @@ def unpacked(path: Path, folder: Path) -> dict[str, Path]:
     """The plain files, each by its sheet's or member's name."""
     if not path.is_file():
         path = _copy(path.open("rb"), folder, float("inf"))
-    start, room = _start(path), max(_MOST_GROWTH * path.stat().st_size, _ALWAYS_ALLOWED)
+    start, room = first_bytes(path), max(_MOST_GROWTH * path.stat().st_size, _ALWAYS_ALLOWED)
     try:
         if start == _XZ:
             with lzma.open(path) as packed:
@@ -31,7 +31,7 @@ def unpacked(path: Path, folder: Path) -> dict[str, Path]:
         elif start in _CODECS:
             with path.open("rb") as raw:
                 path = _copy(pa.input_stream(raw, _CODECS[start]), folder, room)
-        if (start := _start(path)) != _ZIP:
+        if (start := first_bytes(path)) != _ZIP:
             return _sheets(path, folder) if start == _XLS else {"": path}
         with zipfile.ZipFile(path) as archive:
             _check_size(sum(member.file_size for member in archive.filelist), room)
@@ -44,9 +44,9 @@ def unpacked(path: Path, folder: Path) -> dict[str, Path]:
         raise UsageError(f"it cannot be unpacked: {error}") from None
 
 
-def _start(path: Path) -> bytes:
+def first_bytes(path: Path, count: int = 3) -> bytes:
     with path.open("rb") as file:
-        return file.read(3)
+        return file.read(count)
 
 
 def _copy(source: IO[bytes] | lzma.LZMAFile, folder: Path, room: float) -> Path:

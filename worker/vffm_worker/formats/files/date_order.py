@@ -12,12 +12,7 @@ from vffm_worker.formats.samples import Ints
 
 
 def date_order(
-    name: str,
-    days: list[Day | None],
-    examples: dict[int, str],
-    counts: Ints,
-    clocks: Ints,
-    notes: Notes,
+    name: str, days: list[Day | None], examples: list[str], counts: Ints, clocks: Ints, notes: Notes
 ) -> DateOrder:
     """`days` are the distinct dates as they first appear, each with a cell and a count of rows."""
     doubtful = {at: day for at, day in enumerate(days) if day and len(day.orders) > 1}
@@ -35,9 +30,7 @@ def date_order(
     steady = [order for order in possible if not _leaps(starts[order].values())]
     may_be_yearly = len(doubtful) <= 31 and not np.ptp(clocks)  # 30/06/24, 30/06/25, 30/06/26
     if not steady:  # One slip, such as 31/02/26, must not turn all the other days into years.
-        nearly_valid = (
-            order for order in orders if 2 * failures[order] < counts[[*doubtful]].sum()
-        )
+        nearly_valid = (o for o in orders if 2 * failures[o] < counts[[*doubtful]].sum())
         possible += [order for order in nearly_valid if not _leaps(starts[order].values())]
     elif not (may_be_yearly and steady == ["year-first"]):
         possible = steady
@@ -45,7 +38,9 @@ def date_order(
     differing = [at for at in doubtful if len({starts[o][at] for o in possible}) > 1]
     if not differing:
         return possible[0]
-    if not best and (usual := commonest.usual) and usual in possible:
+    # Windows' Performance Monitor writes the month first in every country.
+    usual = commonest.usual or ("month-first" if "(PDH-" in name else None)
+    if not best and usual and usual in possible:
         notes[f"Dates are read {usual}, as is usual for {quote(examples[differing[0]])}."] = None
         return usual
     unbroken = [order for order in possible if _runs_on(starts[order].values())]

@@ -22,23 +22,22 @@ _TIME_NAME = re.compile(
 )
 _YMD = r"((?:19|20)\d\d)-?(0[1-9]|1[0-2])-?([0-3]\d)"
 COMPACT = (
-    rf"^{_YMD}(?:[-t_ ]?([0-2]\d)-?([0-5]\d)?-?([0-5]\d)?(?:[.,]?(\d{{3,9}}))?( ?[-+a-z].*)?)?$"
+    rf"^{_YMD}(?:[-t_ :]?([0-2]\d)-?([0-5]\d)?-?([0-5]\d)?(?:[.,]?(\d{{3,9}}))?( ?[-+a-z].*)?)?$"
 )
 SHORT_COMPACT = (
     r"^([0-3]\d)([01]\d)(\d\d)(?:[t_ ](\d{4,6})|([0-2]\d[0-5]\d[0-5]\d))$",
     r"\1_\2_\3 \4\5",
 )
 """A date of six digits with its clock time, and how to set their numbers apart."""
-_DATE = r"^(\d+[-/.]?[a-z\d]+[-/.]\d+|\d\d_\d\d_\d\d|\d\d[a-z]{3}\d+)[ t_]"
+_DATE = r"^(\d+[-/.]?[a-z\d]+[-/.]\d+|\d\d_\d\d_\d\d|\d\d[a-z]{3}\d+)[ t_:]"
+_DOTTED = r"(\d,?[ t_]|-\d\d-\d\d-)(\d\d?)[.-](\d\d)[.-](\d\d)"
 RESPELLINGS = (
     (r"^(.*\d:\d\d\S*) - .*", r"\1"),
-    (
-        r"(\d,?[ t_]|-\d\d-\d\d-)(\d\d?)[.-](\d\d)[.-](\d\d)([.,]\d+)?( ?[-+a-z].*)?$",
-        r"\1\2:\3:\4\5\6",
-    ),
+    (r"^(\d+[-/.]\d+[-/.]\d+):", r"\1 "),
+    (rf"{_DOTTED}([.,]\d+)?( ?[-+a-z].*)?$", r"\1\2:\3:\4\5\6"),
     (rf"{_DATE}([0-2]\d)h?([0-5]\d)([0-5]\d)?( ?[-+a-z].*)?$", r"\1 \2:\3:\4\5"),
 )
-"""Periods, which count from their start, and clock times without colons."""
+"""Periods, which count from their start; a colon after a date; clock times without colons."""
 CLOCK = (
     r"^(?P<before>|.*?\D)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d?\d?)"
     r"(?:[.,:](?P<fraction>\d*))?)?\s*(?:(?P<half>[ap])\.?m\b\.?)?(?P<after>.*)$"
@@ -47,6 +46,7 @@ OFFSET = r"([-+])([01]?\d)(?::?([0-5]\d))?\b"
 _ZONE = re.compile(
     rf"\s*(?:(z|[a-z]{{1,4}}[tzk]|utc)\b)?\s*(?:{OFFSET})?( [a-z]{{3,5}}$| ?[(\[].*)?"
 )
+_UNIX = re.compile(r"(1?\d{9}|1\d{12}|1\d{15}|1\d{17,18})([.,]\d*)?|1[.,]\d+e\+?(0?9|1[258])")
 _MONTHS = ("jan(uary?)?", "feb(ruary?)?", "mar(ch)?|märz?|mrz", "apr(il)?", "ma[yi]", "jun[ei]?",
            "jul[yi]?", "aug(ust)?", "sep(t|tember)?", "o[ck]t(ober)?", "nov(ember)?",
            "de[cz](ember)?")  # fmt: skip
@@ -115,13 +115,11 @@ def offset_of(sign: str, hours: str, minutes: str | None) -> int:
 
 
 @lru_cache(maxsize=4096)
-def kind_of(text: str) -> Literal["moment", "date", "clock", "number"] | None:
+def kind_of(text: str) -> Literal["moment", "yearless", "date", "clock", "number"] | None:
     """What part of a time a cell could be. A `number` is one of the size of a Unix time."""
     if not 4 <= len(text := text.lower()) <= 80 or re.fullmatch(r"-?\d{0,7}([.,]\d*)?", text):
         return None
-    if re.fullmatch(
-        r"(1\d{9}|\d{9}|1\d{12}|1\d{15}|1\d{17}|1\d{18})([.,]\d*)?|1[.,]\d+e\+?(0?9|1[258])", text
-    ):
+    if _UNIX.fullmatch(text):
         return "number"
     if not re.match(COMPACT, text):
         text = re.sub(*SHORT_COMPACT, text)
@@ -133,6 +131,8 @@ def kind_of(text: str) -> Literal["moment", "date", "clock", "number"] | None:
         return "date" if day_around(text, "") else None
     if day_around(clock["before"], clock["after"]):
         return "moment"
+    if not re.search(r"\d{3}", clock["before"]) and day_around(clock["before"], " 2000"):
+        return "yearless"
     return None if clock["before"] or not _ZONE.fullmatch(clock["after"]) else "clock"
 
 

@@ -8,7 +8,7 @@ import csv
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, pairwise
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -27,34 +27,32 @@ from vffm_worker.formats.files.header import (
     split,
 )
 from vffm_worker.formats.files.names import column_names, folded
-from vffm_worker.formats.files.rows import Mask, Notes, Rows, has, listing, mask, quote
+from vffm_worker.formats.files.rows import Mask, Rows, has, mask, quote
+from vffm_worker.formats.files.text import TextFile
 from vffm_worker.formats.rejects import Reason
 
 _EDGE_LINES = 200
 """The most lines that may stand between a table's data and its header or its end."""
 
 
-def delimited(blocks: Iterator[tuple[str, float]], wanted: str, notes: Notes) -> Iterator[Rows]:
-    first, head = [], ""
-    while len(head) < 1 << 16 and (block := next(blocks, None)):
-        first.append(block)
-        head += block[0]
-    separator, header = find_header(_records(head, ",", check=False)[:_EDGE_LINES], wanted)
-    tables = _Tables(separator, header, wanted)
-    for text, done in chain(first, blocks):
+def delimited(file: TextFile, wanted: str, passed: list[str]) -> Iterator[Rows]:
+    head = file.head.split("\n", _EDGE_LINES)[:_EDGE_LINES]
+    separator, header = find_header(_records("\n".join(head), ",", check=False), wanted)
+    tables = _Tables(separator, header, wanted, passed)
+    for text, done in file.blocks():
         yield from tables.read(text, done)
-    if passed := tables.passed + tables.held:
-        notes[f"Passed over {len(passed):,} line(s) with no data: {listing(passed, 3)}."] = None
+    passed += tables.held
 
 
 class _Tables:
-    def __init__(self, separator: str, best: Header, wanted: str) -> None:
-        self.passed: list[str] = []
+    def __init__(self, separator: str, best: Header, wanted: str, passed: list[str]) -> None:
+        self.passed = passed
         self.held: list[str] = []
         """Lines that follow the data so far, and are no data unless more comes."""
         self._separator, self._best, self._wanted = separator, best, wanted
         self._header: Header | None = None
         self._heading: list[str] = []
+        self._remarks: set[str] = set()
         self._title, self._count, self._at_top = "", 0, True
 
     def read(self, text: str, done: float) -> Iterator[Rows]:
@@ -64,9 +62,12 @@ class _Tables:
         blank = has(texts, rf'^[\s\x00\x1a\xa0"{mark}]*$')
         has_value = has(texts, rf'(^|[{mark}])\s*"?\s*{VALUE}\s*"?\s*([{mark}]|$)')
         doubtful = ~has_value | has(texts, rf'^"?({SUMMARY})"?({re.escape(mark)}|$)|^#')
+        if (short := pc.count_substring(texts, mark).to_numpy() < self._best.usual_width - 1).any():
+            doubtful |= short & has(texts, rf"\pL{{3}}[^{mark}]*$")
         if not could_be_header(self._best.cells):  # It has numbers among its names.
             longest = max(self._best.cells, key=len).split('"')[0]
             doubtful |= mask(pc.match_substring(texts, longest))
+        self._remarks.clear()
         for at in np.flatnonzero(doubtful & ~blank).tolist():
             cells, header = split(lines[at], mark), self._header
             at_top = at_top and not (header and self._span(lines[start:at])[1])
@@ -74,13 +75,8 @@ class _Tables:
                 yield from self._rows(lines[start:at], blank[start:at], done)
                 self._begin(new)
                 start, at_top = at + 1, True
-            elif header and not at_top and not header.is_data(cells):
-                is_text = not any(cell[:1].isdigit() for cell in cells)
-                is_remark = header.stamp is not None and (is_text or re.match(SUMMARY, cells[0]))
-                # If no data follows, it may be the next table's title.
-                if lines[at][0] == "#" or (is_remark and self._span(lines[at : at + 2])[1]):
-                    self.passed.append(lines[at])
-                    lines[at], blank[at] = "", True
+            elif header and header.is_remark(cells):
+                self._remarks.add(lines[at])
         yield from self._rows(lines[start:], blank[start:], done)
 
     def _begin(self, header: Header) -> None:
@@ -130,6 +126,9 @@ class _Tables:
         self.passed += lines[:start]
         self._heading = self._heading + lines[:start]
         self.held, lines = lines[end:], lines[start:end]
+        if self._remarks:  # Only those among the data: one after it may be the next table's title.
+            self.passed += filter(self._remarks.__contains__, lines)
+            lines = [line for line in lines if line not in self._remarks]
         if not self._header or not lines:
             return
         self._at_top, broken, mark = False, {}, self._separator

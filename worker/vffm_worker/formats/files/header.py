@@ -19,6 +19,9 @@ VALUE = r"[-+−($€£]*[.,]?\d[-+\d .,:/'eETZ)]*(?: [^\s,;|]{1,6}|%)?"
 _is_value = re.compile(VALUE).fullmatch
 SUMMARY = r"(?i:(grand |sub)?(totals?|sum|average|avg|mean|min(imum)?|max(imum)?|count):?)"
 _REMARK = re.compile(rf"#([\s#a-z]|$)|{SUMMARY}$|(?i:\(?\d+ (row|record|line)s?\b)")
+_NOTICE = re.compile(r"(?i)[^\W\d_]{2}\W+(\S+ )?[^\W\d_]{3}|start|boot|reset")
+"""One other word may be a stream's name, in a row that was cut short."""
+_SPACED = re.compile(r"\S +[-+]?\d+([.,]\d+)?%?( |$)")
 _LOST_TIME = re.compile(r"(?i:n/?a[nt]?|null|none|invalid date)|####+|#[A-Z/]{3}.*")
 
 
@@ -59,9 +62,8 @@ class Header(NamedTuple):
         stamp = next((n for n, count in stamps.most_common(1) if 3 * count > len(rows)), None)
         fit = (2 * len(rows) >= len(below) > 0) * (2 if usual >= needed else 1)
         width = usual if usual >= needed else len(cells)
-        return cls(
-            (cells + [""] * width)[:width], stamp, fit, usual if stamp is not None else width
-        )
+        padded = (cells + [""] * width)[:width]
+        return cls(padded, stamp, fit, usual if stamp is not None else width)
 
     def is_reading(self, cells: list[str]) -> bool:
         """A whole row, with a time in its place and a value beside it."""
@@ -73,6 +75,17 @@ class Header(NamedTuple):
         """A spreadsheet's sums have no label: only the last row lacks a time."""
         rows = (split(line, separator) for line in last_two if self.stamp is not None)
         return [any(row[self.stamp :][:1]) for row in rows] in ([True, False], [False])
+
+    def is_remark(self, cells: list[str]) -> bool:
+        """For a line among the data: a comment, a subtotal, or a notice as of a restart."""
+        parts = [part for cell in cells for part in re.split(r"[,;|]|\t(?!\()", cell) if part]
+        if len(cells) < self.usual_width or (self.stamp is not None and len(parts) == 1):
+            said = parts[next((at for at, part in enumerate(parts, 1) if kind_of(part)), 0) :]
+            if _NOTICE.search(" ".join(said)) and not any(map(_is_value, said)):
+                return True
+        is_text = not any(cell[:1].isdigit() for cell in cells) or re.match(SUMMARY, cells[0])
+        is_aside = "".join(cells[:1]).startswith("#") or (self.stamp is not None and is_text)
+        return bool(is_aside) and not self.is_data(cells)
 
     def is_data(self, cells: list[str]) -> bool:
         """For a line at the top or bottom of the table. A damaged data row is data."""
@@ -98,6 +111,11 @@ def find_header(lines: list[str], wanted: str) -> tuple[str, Header]:
     )
     filled = [cell for cell in header.cells if cell]
     top = [split(line, separator) for line in lines[:2]]
+    if not named and (len(filled) < 2 or not could_be_header(filled)):
+        rows = (split(line, separator) for line in lines)
+        texts = ([cell for cell in row if not (row[1:] and kind_of(cell))] for row in rows)
+        if 2 * sum(any(map(_SPACED.search, row)) for row in texts) > sum(map(bool, lines)):
+            raise NoTableError("its columns are set apart by spaces; use commas or tabs instead")
     if filled and not named and (any(map(kind_of, filled)) or all(map(_is_value, filled))):
         fault = f"it has no header, only rows such as {listing(header.cells, 4)}"
     elif header.stamp is not None and all(map(header.is_reading, top)):

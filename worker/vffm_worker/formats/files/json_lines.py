@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from itertools import filterfalse, islice
-from typing import Any
+from typing import Any, Literal
 
 import pyarrow as pa
 
@@ -21,26 +21,40 @@ MOST_KEYS = 2000
 _CHUNK_ROWS = 16_384
 _BETWEEN = re.compile(r"(?:\s|(?://|#|```).*)*+")
 """Space, comments, and the fences of a Markdown block that the JSON was copied with."""
-is_json = re.compile(_BETWEEN.pattern + r'[\s\[]*{\s*["}]').match
-is_json_lines = re.compile(
-    _BETWEEN.pattern + r'(?!{\s*\n|\[)(.*\n){0,4} ?{ *["}].*\n' + _BETWEEN.pattern + r"\S"
-).match
+_is_json = re.compile(_BETWEEN.pattern + r'[\s\[]*{\s*["}]').match
+_has_lines = re.compile(_BETWEEN.pattern + r'(?!\[)((.*\n){0,4} ?{ *["}].*\n)').match
+_is_notice = re.compile(r'[^{}"]*[^\W\d_]{4}[^{}"]*').fullmatch
 
 # Numbers stay as they were written, to be read like any other cell.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 _CONSTANTS = {None: "", True: "true", False: "false"}
 
 
-def json_lines(blocks: Iterable[tuple[str, float]]) -> Iterator[Rows]:
+def json_shape(head: str) -> Literal["lines", "document"] | None:
+    """It is lines if the first value ends on its line, or is broken there, and more follow."""
+    if not (lines := _has_lines(head)):
+        return "document" if _is_json(head) else None
+    try:
+        end, most = _DECODER.raw_decode(head, lines.start(1))[1], 0
+    except (ValueError, RecursionError) as error:
+        end, most = getattr(error, "pos", 0), 2  # That a line was cut shows only in the next two.
+    more = filled_lines(head[end:].partition("\n")[2][:4096])
+    return "lines" if more and head.count("\n", lines.start(1), end) <= most else "document"
+
+
+def json_lines(blocks: Iterable[tuple[str, float]], passed: list[str]) -> Iterator[Rows]:
     keys: dict[str, None] = {}
     for block, done in blocks:
-        records, lines, broken = [], [], {}
-        for place, line in enumerate(filled_lines(block)):
+        records, lines, broken = [], [], dict[int, tuple[str, Reason, str]]()
+        for line in filled_lines(block):
             try:
                 records.append(_cells(line))
                 lines.append(line.encode())
             except BadSampleError as error:
-                broken[place] = line, error.reason, error.detail
+                if _is_notice(line[:4096]):
+                    passed.append(line)
+                else:
+                    broken[len(lines) + len(broken)] = line, error.reason, error.detail
         present = dict.fromkeys(key for record in records for key in record)
         if len(keys := keys | present) > MOST_KEYS:
             raise UsageError(f"its lines have more than {MOST_KEYS:,} different keys")

@@ -79,6 +79,7 @@ def resolve(
             by_key, key = {folded(name): name for name in names}, folded(piece)
             close = get_close_matches(key, by_key, 1) or [each for each in by_key if key in each]
             hint = f" Did you mean {quote(by_key[close[0]])}?" if close else ""
+            hint += "" if piece.isascii() else " If letters look wrong, pass --encoding."
             raise UsageError(
                 f"there is no {noun} {quote(piece)} for {option}.{hint} "
                 f"The {noun}s are {listing(names)}"

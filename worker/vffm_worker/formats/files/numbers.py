@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from vffm_worker.errors import UsageError
 from vffm_worker.formats.files.rows import Cells, DecimalMark, Mask, has, listing, mask, quote
-from vffm_worker.formats.files.units import SWITCH, hides_scale, scales, smallest_unit
+from vffm_worker.formats.files.units import SWITCH, hides_scale, scales
 from vffm_worker.formats.samples import Floats, Ints
 
 _MISSING = ("", "na", "n/a", "#n/a", "n.a.", "<na>", "nan", "-nan", "null", "none", "nil", "-",
@@ -53,11 +53,8 @@ class Numbers:
 
     def add(self, cells: Cells, series: Ints) -> None:
         if (values := _plain(cells)) is not None:
-            is_number, bare, one = (
-                ~np.isnan(values),
-                np.isfinite(values) & (values != 0),
-                values == 1,
-            )
+            is_number, one = ~np.isnan(values), values == 1
+            bare = np.isfinite(values) & (values != 0)
             self._variety = max(self._variety, len(np.unique(values[is_number][:256])))
             if cells.type == pa.string() and self.marks["point"] < 1000:
                 self._count_marks(cells, has(cells, r"\."), np.zeros(len(cells), np.bool_), 1)
@@ -66,28 +63,20 @@ class Numbers:
             point, comma = has(numbers, _pattern("point")), has(numbers, _pattern("comma"))
             self._count_marks(numbers, point & ~comma, comma & ~point, np.bincount(codes))
             number, unitless = (point | comma) & ~has(numbers, "^nan$"), has(units, "^$")
-            is_number, bare = (
-                number[codes],
-                (number & unitless & has(numbers, "^[^e]*[1-9]"))[codes],
-            )
-            one = has(numbers, r"^1([.,]0*)?$")[codes]
+            is_number, one = number[codes], has(numbers, r"^1([.,]0*)?$")[codes]
+            bare = (number & unitless & has(numbers, "^[^e]*[1-9]"))[codes]
             self._variety = max(self._variety, int(number.sum()))
-            self.texts += int((~(point | comma))[codes].sum())
+            self.texts += int((is_text := ~(point | comma))[codes].sum())
             if len(self.words) < _WORDS_KEPT:
-                self.words |= dict.fromkeys(
-                    written.filter(~(point | comma))[:_WORDS_KEPT].to_pylist()
-                )
+                self.words |= dict.fromkeys(written.filter(is_text)[:_WORDS_KEPT].to_pylist())
             rows = np.flatnonzero(is_number & ~unitless[codes])
             pairs = zip(series[rows].tolist(), units.take(codes[rows]).to_pylist(), strict=True)
             for (each, unit), count in Counter(pairs).items():
                 self.units[each][unit] += count
         self.numbers += int(is_number.sum())
-        for found, which in (
-            (self.filled, is_number),
-            (self._bare, bare),
-            (self._graded, bare & ~one),
-        ):
-            found.update(np.flatnonzero(np.bincount(series[which])).tolist())
+        self.filled.update(np.bincount(series[is_number]).nonzero()[0].tolist())
+        self._bare.update(np.bincount(series[bare]).nonzero()[0].tolist())
+        self._graded.update(np.bincount(series[bare & ~one]).nonzero()[0].tolist())
 
     def _count_marks(self, numbers: Cells, point: Mask, comma: Mask, counts: Ints | int) -> None:
         either = has(numbers, _EITHER)
@@ -116,9 +105,7 @@ class Numbers:
         for series, units in list(self.units.items()):
             if self.scales(series) is None:
                 return f"mixes the units {listing([*units], 4)}; is --stream missing?"
-        held = (
-            f"text such as {quote(next(iter(self.words)))}" if self.words else "only missing values"
-        )
+        held = f"text such as {listing([*self.words][:1])}" if self.words else "only missing values"
         return None if self.numbers else f"has no numbers; it holds {held}"
 
     def remarks(self, name: str, used: Container[int]) -> Iterator[str]:
@@ -129,7 +116,7 @@ class Numbers:
         for series in filter(used.__contains__, list(self.units)):
             if not (sizes := self.scales(series)) or SWITCH in sizes:
                 continue
-            unit = smallest_unit(sizes)
+            unit = min(sizes, key=lambda each: (sizes[each], not each))
             if len({*sizes.values()}) > 1:
                 yield f"{name} mixes units, and is read in {unit or 'ones'}."
             if unit and series in self._bare:
@@ -161,11 +148,9 @@ def decimal_marks(
     columns: dict[str, Numbers], given: DecimalMark | None, *, semicolons: bool
 ) -> dict[str, DecimalMark]:
     """Each column's own decimal mark; else that of the other columns; else what is usual."""
-    own = {
-        name: given or each.marks.most_common()[0][0]
-        for name, each in columns.items()
-        if given or +each.marks
-    }
+    if given:
+        return dict.fromkeys(columns, given)
+    own = {name: each.marks.most_common()[0][0] for name, each in columns.items() if +each.marks}
     of_file = next(iter(own.values())) if len({*own.values()}) == 1 else None
     for name, column in columns.items():
         doubtful = not own.get(name, of_file) and column.doubtful

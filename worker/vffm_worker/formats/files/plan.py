@@ -1,6 +1,7 @@
 """Chooses, from the survey, the targets, features and modes, and makes each series' template."""
 
 import re
+from collections.abc import Sequence
 from math import nan
 
 from vffm_worker.errors import UsageError
@@ -69,12 +70,8 @@ class Plan:
         if not self.several and targets[0] in listed:
             raise UsageError(f"--features names the target, {quote(named[0])}, which gives it away")
         wanted = signals if features is None else resolve(features, signals, "--features", noun)
-        is_ignored = wildcards(map(folded, survey.settings.ignore))
-        wanted = [
-            name
-            for name in dict.fromkeys(wanted + targets)
-            if name in named + listed or not (is_ignored(folded(name)) or is_ignored(_leaf(name)))
-        ]
+        ignored = _matching(survey.settings.ignore, signals).difference(named, listed)
+        wanted = [name for name in dict.fromkeys(wanted + targets) if name not in ignored]
         usable = self._tags(wanted, named) if self.long else self._columns(wanted, named, listed)
         self.targets = [name for name in targets if name in usable]
         self.features = [name for name in usable if self.several or name not in targets]
@@ -86,16 +83,15 @@ class Plan:
                 f"{limits.FEATURES}; choose some with --features"
             )
         for name in self.features:
-            if len(self.plain(name).encode()) > limits.FEATURE_NAME_BYTES:
-                most = limits.FEATURE_NAME_BYTES
+            if len(self.plain(name).encode()) > (most := limits.FEATURE_NAME_BYTES):
                 raise UsageError(f"the name {quote(name)} is over {most} bytes")
         # The settings tell one target from several by their number, and by a * among them.
         given = [*map(self.plain, self.targets)] if self.several else [named[0].replace("*", "×")]
         given += pieces(target, signals) if self.several and not self.targets[1:] else []
         self.input = survey.settings.model_copy(update={"target": tuple(given)})
-        is_counter = wildcards(map(folded, survey.settings.counter_patterns))
-        self._counters = {n for n in usable if is_counter(folded(n)) or is_counter(_leaf(n))}
-        self._counters.update(self.targets if is_counter("target") and not self.several else ())
+        self._counters = _matching(patterns := survey.settings.counter_patterns, usable)
+        if _matching(patterns, ["target"]) and not self.several:
+            self._counters.update(self.targets)
 
     def _tags(self, wanted: list[str], named: list[str]) -> list[str]:
         survey = self.survey
@@ -170,6 +166,7 @@ class Plan:
                 check_length(sample.stream, limits.STREAM_NAME_BYTES, "the stream's name")
 
 
-def _leaf(name: str) -> str:
+def _matching(patterns: Sequence[str], names: list[str]) -> set[str]:
     """`fields.rpm` is also called `rpm`."""
-    return folded(name).rpartition(".")[2]
+    fits = wildcards(map(folded, patterns))
+    return {name for name in names if fits(folded(name)) or fits(folded(name).rpartition(".")[2])}

@@ -1,8 +1,7 @@
 """Answers to Prometheus's range queries. Each series is read as it would be from a topic."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from math import nan
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -11,6 +10,7 @@ from vffm_worker.errors import UsageError
 from vffm_worker.formats import answers
 from vffm_worker.formats.answers import History, Result, joined, points_of
 from vffm_worker.formats.counters import Types, types_of
+from vffm_worker.formats.files.json_lines import documents
 from vffm_worker.formats.files.rows import Batch, FileOptions, SampleFile, listing
 from vffm_worker.formats.files.series import BATCH_ROWS, Templates
 from vffm_worker.formats.rejects import BadSampleError
@@ -21,10 +21,10 @@ from vffm_worker.formats.wire.fit import Known, check_fit
 from vffm_worker.formats.wire.series import SeriesMapping
 
 
-def history_in(documents: Iterable[Any], name: str | None) -> History:
+def history_in(text: str, name: str | None) -> History:
     results: list[Result] = []
     try:
-        for answer in documents:
+        for answer in documents(text):
             given = answer if isinstance(answer, dict) else {}
             if given.get("status") == "error":
                 raise UsageError(f"it holds Prometheus's error: {given.get('error')}")
@@ -49,28 +49,21 @@ def samples_of(
 ) -> SampleFile:
     settings = options.over(settings, "prometheus")
     types = types or types_of(answers.values_by_metric(series, [options.stream_name]), {})
-    mapping, given = (
-        SeriesMapping(settings),
-        [answers.series_named(pairs, types) for pairs in series],
-    )
-    metrics, labels = [each.metric for each in given], [each.labels for each in given]
+    given = [answers.series_named(pairs, types) for pairs in series]
+    metrics = [*dict.fromkeys(each.metric for each in given)]
     try:
-        found = [*map(mapping.constants, given)]
+        found = [*map(SeriesMapping(settings).constants, given)]
     except BadSampleError as error:
         raise UsageError(error.detail) from None
-    templates, lives = (
-        Templates([*map(_template, found)]),
-        zip(given, found, series.values(), strict=True),
-    )
+    templates = Templates([*map(_template, found)])
     points = np.concatenate(list(series.values()))
     series_of = np.repeat(np.arange(len(series)), [len(each) for each in series.values()])
     times, order = np.rint(points[:, 0] * 1000).astype(np.int64) * 1000, np.arange(len(points))
     if (merged := templates.order(times, series_of)) is not None:
         order = merged
     if not len(order := order[templates.used[series_of[order]]]):
-        raise UsageError(
-            f"no series fits the options; the metrics are {listing([*dict.fromkeys(metrics)])}"
-        )
+        raise UsageError(f"no series fits the options; the metrics are {listing(metrics)}")
+    lives = zip(given, found, series.values(), strict=True)
     check_fit([Known(s, c, own) for s, c, own in lives if isinstance(c, Constants)], settings)
 
     def batches() -> Iterator[Batch]:
@@ -83,7 +76,7 @@ def samples_of(
     streams, treatments = templates.samples.streams, templates.samples.treatments
     counted = [streams[n] for n, own in treatments.items() if own.counters]
     notes = [f"Counters become rates per second: {listing(counted, 3)}."] if counted else []
-    names, reordered = {*metrics}.union(*labels), merged is not None
+    names, reordered = {*metrics}.union(*(each.labels for each in given)), merged is not None
     return SampleFile(batches, len(order), settings, notes, reordered, bool(counted), names)
 
 

@@ -5,30 +5,25 @@ import re
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
+
+import numpy as np
 
 from vffm_worker.errors import UsageError
 from vffm_worker.formats import limits
 from vffm_worker.formats.files import prometheus
-from vffm_worker.formats.files.containers import unpacked
+from vffm_worker.formats.files.containers import first_bytes, unpacked
 from vffm_worker.formats.files.convert import convert
 from vffm_worker.formats.files.delimited import delimited
 from vffm_worker.formats.files.header import NoTableError
-from vffm_worker.formats.files.json_lines import (
-    as_lines,
-    documents,
-    is_json,
-    is_json_lines,
-    json_lines,
-)
+from vffm_worker.formats.files.json_lines import as_lines, json_lines, json_shape
 from vffm_worker.formats.files.plan import Plan
 from vffm_worker.formats.files.records import records
-from vffm_worker.formats.files.rows import Batch, FileOptions, Notes, Rows, SampleFile, quote
+from vffm_worker.formats.files.rows import Batch, FileOptions, Notes, Rows, SampleFile, listing
 from vffm_worker.formats.files.series import in_order
 from vffm_worker.formats.files.survey import Survey
 from vffm_worker.formats.files.text import TextFile
+from vffm_worker.formats.samples import NO_TIME
 from vffm_worker.formats.wire import InputSettings
 
 Progress = Callable[[float], None]
@@ -51,11 +46,11 @@ def open_samples(
             parts = {title: _opened(each, options) for title, each in plain.items()}
             text = next(iter(parts.values())) if len(parts) == 1 else None
             if isinstance(text, TextFile) and _OF_PROMETHEUS.search(text.head[:8192]):
-                history = prometheus.history_in(documents(text.whole()), options.stream_name)
+                history = prometheus.history_in(text.whole(), options.stream_name)
                 file = prometheus.samples_of(history, options, settings)
-            elif isinstance(text, TextFile) and settings.each and is_json_lines(text.head):
+            elif isinstance(text, TextFile) and settings.each and json_shape(text.head) == "lines":
                 file = records(text, name, options.over(settings, "json"))
-            elif isinstance(text, TextFile) and not text.head:
+            elif isinstance(text, TextFile) and not text.head.strip():
                 raise UsageError("it is empty")
             else:
                 file = _tables(parts, name, options, settings.for_file(), progress)
@@ -79,23 +74,21 @@ def _stream_name(path: Path, options: FileOptions) -> str:
 
 
 def _opened(path: Path, options: FileOptions) -> TextFile | Path:
-    with path.open("rb") as file:
-        start = file.read(262)
-    if start.endswith(b"ustar"):
+    if (start := first_bytes(path, 262)).endswith(b"ustar"):
         raise UsageError("it is a tar archive; unpack it first")
     return path if start.startswith(b"PAR1") else TextFile(path, options.encoding)
 
 
-def _chunks(part: TextFile | Path, wanted: str, notes: Notes) -> Iterator[Rows]:
+def _chunks(part: TextFile | Path, wanted: str, passed: list[str]) -> Iterator[Rows]:
     if isinstance(part, Path):
         from vffm_worker.formats.files.parquet import parquet  # Slow to import.
 
         return parquet(part)
-    if is_json_lines(part.head):
-        return json_lines(part.blocks())
-    if is_json(part.head):
-        return json_lines(as_lines(part.whole()))
-    return delimited(part.blocks(), wanted, notes)
+    if shape := json_shape(part.head):
+        return json_lines(part.blocks() if shape == "lines" else as_lines(part.whole()), passed)
+    if re.match(r"(?i)\s*<(\?xml|!doctype|html|table)", part.head):
+        raise NoTableError("it is XML or HTML; export it as CSV or JSON")
+    return delimited(part, wanted, passed)
 
 
 def _tables(
@@ -106,21 +99,18 @@ def _tables(
     progress: Progress,
 ) -> SampleFile:
     joined = options.stream is not None
-    lists = {
-        "target": settings.target,
-        "features": settings.features,
-        "time": (settings.time,) if settings.time else None,
-        "stream": settings.stream if settings.stream and not options.stream_name else None,
-    }
-    unset = (key for key in lists if lists[key] is not None and getattr(options, key) is None)
-    defaults: dict[str, Any] = {key: ",".join(lists[key] or ()) for key in unset}
-    options, notes = replace(options, **defaults), Notes()
+    stream = None if options.stream_name else settings.stream or None
+    lists = {"target": settings.target, "features": settings.features, "stream": stream}
+    own = vars(options).copy()
+    own |= {k: ",".join(v) for k, v in lists.items() if own[k] is None and v is not None}
+    own["time"] = (settings.time or None) if options.time is None else options.time
+    options, notes, passed = FileOptions(**own), Notes(), list[str]()
     wanted = settings.value or options.target or "target,_value"
 
     def chunks(show: Progress = lambda done: None) -> Iterator[Rows]:
         for number, (title, part) in enumerate(parts.items()):
             try:
-                for rows in _chunks(part, wanted, notes):
+                for rows in _chunks(part, wanted, passed):
                     rows.title = f"{title} {rows.title}".strip()
                     yield rows
                     show((number + rows.done) / len(parts))
@@ -128,17 +118,23 @@ def _tables(
                 if len(parts) == 1:
                     raise
                 if not isinstance(error, NoTableError):
-                    raise UsageError(f"{quote(title)}: {error}") from None
-                notes[f"Passed over {quote(title)}, which has no header."] = None
+                    raise UsageError(f"{title!r}: {error}") from None
+                notes[f"Passed over {title!r}, which is no table with a header."] = None
 
     survey = Survey(chunks(progress), options, settings, notes)
     plan, series, order = Plan(survey, name, joined=joined), survey.series_of, None
-    if survey.times is not None:
+    if passed:
+        notes[f"Passed over {len(passed):,} line(s) with no data: {listing(passed, 3)}."] = None
+    if (times := survey.times) is not None:
         # A late label may have the time of its sample, but must not be learned before it came.
         has_ids = any(column in survey.names for column in plan.id)
-        order = plan.templates.order(survey.times, series, as_arrived=has_ids)
-    if order is not None:
-        notes["The rows are not in order of time, and are taken in that order."] = None
+        # A document is a query's answer, not a log: the order of its rows means nothing.
+        shapes = {json_shape(part.head) for part in parts.values() if isinstance(part, TextFile)}
+        order = plan.templates.order(
+            times, series, as_arrived=has_ids, shuffled="document" in shapes
+        )
+        if order is not None and (np.diff(times[times != NO_TIME]) < 0).any():
+            notes["The rows were put in order of time, which is not the file's order."] = None
     if (count := int(plan.templates.used[series].sum())) < len(series):
         notes[f"Left out {len(series) - count:,} of {len(series):,} rows, as not asked for."] = None
 

@@ -30,7 +30,9 @@ class Templates:
         samples.targets = samples.targets * values
         samples.features = samples.features * values[:, None]
 
-    def order(self, times: Ints, series: Ints, *, as_arrived: bool = False) -> Ints | None:
+    def order(
+        self, times: Ints, series: Ints, *, as_arrived: bool = False, shuffled: bool = False
+    ) -> Ints | None:
         """The rows as a worker would meet them; None if that is their present order.
 
         Series are merged by time, and at one time a target follows the values joined to it. Each
@@ -45,18 +47,20 @@ class Templates:
         same = np.diff(series[rows]) == 0
         steps = np.diff(times[rows])[same]
         back, forward = (steps < 0).sum(), (steps > 0).sum()
-        if not as_arrived and 3 * back > 2 * forward:
+        shuffled = not as_arrived and back and (shuffled or 3 * back > 2 * forward)
+        # A row that is late, or has a wrong time, stays behind the one before it in its series.
+        clock, trusted, astray = times.copy(), timed.copy(), 0
+        for own in np.split(rows, np.flatnonzero(~same) + 1) if back and not shuffled else ():
+            trusted[own] = kept = _in_sequence(times[own])
+            clock[own] = np.maximum.accumulate(np.where(kept, times[own], times[own][kept][0]))
+            # Times that repeat come from a clock that was set back or stopped, not from a shuffle.
+            astray += len(np.setdiff1d(times[own][~kept], times[own][kept]))
+        if shuffled or (not as_arrived and back > 1 and 4 * astray > len(rows)):
             order = np.lexsort((-places if back > forward else places, late, times))
+        elif np.all(np.diff(times[trusted]) >= 0):  # The series are merged already.
+            order = np.lexsort((late, np.cumsum(np.append(False, moves))))
         else:
-            # A row that is late, or has a wrong time, stays behind the one before it in its series.
-            clock, trusted = times.copy(), timed.copy()
-            for own in np.split(rows, np.flatnonzero(~same) + 1) if back else ():
-                trusted[own] = kept = _in_sequence(times[own])
-                clock[own] = np.maximum.accumulate(np.where(kept, times[own], times[own][kept][0]))
-            if np.all(np.diff(times[trusted]) >= 0):  # The series are merged already.
-                order = np.lexsort((late, np.cumsum(np.append(False, moves))))
-            else:
-                order = np.lexsort((late | ~trusted, clock))
+            order = np.lexsort((late | ~trusted, clock))
         return order if (np.diff(order[timed[order]]) < 0).any() else None
 
 

@@ -10,19 +10,10 @@ import pyarrow.compute as pc
 from vffm_worker.errors import UsageError
 from vffm_worker.formats.files.columns import Columns, passing
 from vffm_worker.formats.files.json_lines import MOST_KEYS
-from vffm_worker.formats.files.names import folded
+from vffm_worker.formats.files.names import folded, matches
 from vffm_worker.formats.files.numbers import Numbers
-from vffm_worker.formats.files.rows import (
-    FileOptions,
-    Mask,
-    Notes,
-    Rows,
-    distinct,
-    has,
-    listing,
-    quote,
-)
-from vffm_worker.formats.files.time_columns import content, find_time, time_cells
+from vffm_worker.formats.files.rows import FileOptions, Mask, Notes, Rows, distinct, has, listing
+from vffm_worker.formats.files.time_columns import content, find_time, time_cells, with_year
 from vffm_worker.formats.files.times import Times
 from vffm_worker.formats.files.zones import named_zone
 from vffm_worker.formats.samples import NO_TIME, Ints, Pairs
@@ -56,7 +47,8 @@ class Survey:
         self.time_like: set[str] = set()
         self._signals: dict[tuple[Pairs, str], int] = {}
         self._columns: dict[tuple[str, ...], Columns] = {}
-        self._times, self._time_names = Times(options, settings.timezone), Notes()
+        self._times, self._time_names = Times(options.date_order, settings.timezone), Notes()
+        self._first_times: dict[str, str] = {}
         self._untimed: set[str] = set()
         self._unmet = {"--where": settings.where, "--good": settings.good}
 
@@ -69,9 +61,7 @@ class Survey:
             if conditions:
                 raise UsageError(f"no row meets {option} {listing(conditions)}")
         if both := {*self.columns.named} & {*self._time_names, *self.columns.stream}:
-            raise UsageError(
-                f"the target, {quote(min(both))}, cannot also be the time or the stream"
-            )
+            raise UsageError(f"the target, {min(both)!r}, cannot also be the time or the stream")
         self.series_of = np.concatenate(series)
         self.times = self._times.settle(listing([*self._time_names]), self.series_of, notes)
         if self.times is not None and self._untimed:
@@ -94,7 +84,7 @@ class Survey:
                 target, formatted = "".join(columns.named[:1]), bool(self.options.time_format)
                 columns.time = find_time(rows, holds, target, formatted=formatted)
                 columns.time = columns.time or [name for name in self._time_names if name in names]
-            self.time_like.update(name for name in holds if holds[name] in ("moment", "clock"))
+            self.time_like.update(n for n in holds if holds[n] in ("moment", "yearless", "clock"))
             self._columns[names] = columns
         return self._columns[names]
 
@@ -123,20 +113,27 @@ class Survey:
         return series
 
     def _add_times(self, rows: Rows, columns: Columns, used: Mask) -> None:
-        cells, zone = time_cells(rows, columns.time), None
+        cells, zone, pattern = time_cells(rows, columns.time), None, self.options.time_format
         if columns.time and used.any():
-            if len(self.time_like) > 1 and len(columns.named) == 1:
-                # Where each signal has its own time column, some end before others.
-                used &= has(cells, ".") | has(rows.text(columns.named[0]), ".")
+            # JSON may hold notices. Where each signal has a time column, some end before others.
+            is_mixed = rows.kind == "json" and "target" not in self.names
+            if is_mixed or (len(self.time_like) > 1 and len(columns.named) == 1):
+                filled = pc.binary_join_element_wise(cells, *map(rows.text, columns.values), "")
+                used &= has(filled, ".")
+            if (dated := with_year(cells, rows, pattern)) is not None:
+                cells, pattern = dated, pattern and f"{pattern} %Y"
+                self._times.in_one_year |= not matches("year", list(rows.columns))
             self._time_names |= dict.fromkeys(columns.time)
-            zone = named_zone(" ".join(columns.time), rows.heading, self.settings.timezone)
+            name = " ".join(columns.time)
+            first = self._first_times.setdefault(name, cells[0].as_py())
+            zone = named_zone(name, rows, self.settings.timezone, first)
             if zone or not (self.options.time or [*map(folded, columns.time)] == ["timestamp"]):
                 shown = zone or self.settings.timezone or "UTC (see --timezone)"
                 note = f"Times come from {listing(columns.time)}; any with no zone are in {shown}."
                 self.notes[note] = None
         elif used.any() and rows.kind != "json":
             self._untimed.add(rows.title)
-        self._times.add(cells if used.all() else pc.if_else(used, cells, ""), zone)
+        self._times.add(cells if used.all() else pc.if_else(used, cells, ""), pattern, zone)
 
     def _series(self, rows: Rows, columns: Columns, used: Mask) -> Ints:
         cells = [rows.text(name).filter(used) for name in (*columns.stream, *columns.tag)]

@@ -1,11 +1,11 @@
 """Reads a text file in whole lines, with any common encoding and any line ends."""
 
-import re
 from collections.abc import Iterator
-from functools import partial
 from io import TextIOWrapper
-from itertools import filterfalse, islice
+from itertools import islice
 from pathlib import Path
+
+import chardet
 
 from vffm_worker.errors import UsageError
 from vffm_worker.formats import limits
@@ -15,8 +15,6 @@ _LONGEST_LINE = 16 * limits.RECORD_BYTES
 _LINES_IN_CELL = 1000
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le",
               "cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949", "big5"]  # fmt: skip
-_UNIT_SIGNS = re.compile(rb"(?<![\x80-\xff])(m[\xb2\xb3]|[\xb0\xba][CF])")
-"""Such as m³ and °C. They are no language's, and would pass for Polish or Chinese."""
 
 
 class TextFile:
@@ -24,7 +22,7 @@ class TextFile:
         self._path, self._encoding = path, encoding or _encoding_of(path)
         try:
             with path.open(encoding=self._encoding, errors="replace") as text:
-                self.head = text.read(2 * limits.RECORD_BYTES).removeprefix("\ufeff").lstrip()
+                self.head = text.read(2 * limits.RECORD_BYTES).replace("\ufeff", "")
         except (LookupError, UnicodeError):
             raise UsageError(f"it cannot be read with the encoding {self._encoding!r}") from None
 
@@ -52,16 +50,10 @@ class TextFile:
 
 
 def _encoding_of(path: Path) -> str:
-    """Judged by the lines that are not ASCII: in a whole table, Süd passes for Russian."""
     with path.open("rb") as file:
-        lines = filterfalse(bytes.isascii, iter(partial(file.readline, _LONGEST_LINE), b""))
-        is_wide = b"\0" in file.peek()[:64]
-        sample = file.read(4096) if is_wide else _UNIT_SIGNS.sub(b"", b"".join(islice(lines, 200)))
-    if not sample:
-        return "utf-8"
-    import chardet  # Slow to start.
-
-    found = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
-    # Where the letters are in several code pages, the commonest is the likeliest.
-    same = sample.decode(found, "replace") == sample.decode("cp1252", "replace")
-    return "cp1252" if same else found
+        # Lines of one-byte ASCII say nothing of the encoding, and would drown the few that do.
+        lines = (line for line in file if not line.isascii() or 0 < line.count(0, 0, 4) < 4)
+        sample = b"".join(islice(lines, 4096))
+    if found := chardet.detect(sample, max_bytes=1 << 15, include_encodings=_ENCODINGS)["encoding"]:
+        return found
+    raise UsageError("it is not text; export it as CSV or JSON, or else pass --encoding")

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from vffm_worker.errors import UsageError
 from vffm_worker.formats.files.dates import SPREADSHEET_EPOCH, is_time_name, kind_of
-from vffm_worker.formats.files.names import folded, unnumbered
-from vffm_worker.formats.files.rows import Cells, Rows, has
+from vffm_worker.formats.files.names import folded, matches, unnumbered
+from vffm_worker.formats.files.rows import Cells, Rows, has, quote
 
 _CLOCK_NAME = re.compile(r"time|hour|hr|hhmm(ss)?|(uhr)?zeit|heure|hora")
 _DATE_NAMES = ("date", "day", "datum", "fecha")
@@ -17,8 +18,16 @@ _BARE_CLOCK = r"^([0-2]?\d(\.?[0-5]\d){0,2}|\d\d)$"
 _DAY_NUMBER = r"^[3-7]\d{4}([.,]0*)?$"
 _DAY_FRACTION = r"^(0([.,]\d+)?|\d([.,]\d+)?[eE]-\d+)$"
 """How a spreadsheet saves a date, and a clock time, in a cell that has lost its format."""
+_NO_YEAR = r"^(\d\d?[-/. ]+(\d\d?\.?|\pL{3,9})|\pL{3,9}[-. ]+\d\d?)$"
 _SOME_TIME = r"^[3-7]\d{4}([.,]\d*)?$|\d{4}.*\d:\d\d"
 """A spreadsheet's day number, or a time in a spelling that needs `--time-format`."""
+_YEAR = re.compile(
+    r"(?i)(?:\b(?:year|jahr)\W*|\b(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)\w*[\W\d]+?"
+    r"|\d[-/.]\d\d?[-/.]|\b(?=\d{4}[-/.]\d\d?[-/.]\d))\b(19\d\d|20\d\d)\b"
+)
+"""In a date or after its name, as a bare 2000 may be a model or a rate."""
+_OF_THE_FILE = re.compile(r"(?i)export|generat|creat|print|download|saved|calibrat|firmware")
+"""The day on which a file was made may lie in a later year than its rows."""
 _PARTS = ("year", "month", "day", "hour", "minute", "second")
 _CELLS_SAMPLED = 50
 
@@ -27,7 +36,10 @@ def content(rows: Rows, name: str) -> str | None:
     """What part of a time most of a column's first cells are."""
     if rows.columns[name].type != pa.string() and not is_time_name(name):
         return None
-    cells = rows.text(name)
+    return _usual_kind(rows.text(name))
+
+
+def _usual_kind(cells: Cells) -> str | None:
     filled = cells.filter(pc.not_equal(cells, ""))
     kinds = Counter(map(kind_of, filled[:_CELLS_SAMPLED].to_pylist()))
     if kinds["moment"]:
@@ -48,9 +60,8 @@ def find_time(
         return unnumbered(name) != "timestamp", not is_time_name(name), constant, distance
 
     ranked = sorted((name for name in holds if holds[name] or is_time_name(name)), key=rank)
-    moments, days, clocks = (
-        [n for n in ranked if holds[n] == k] for k in ("moment", "date", "clock")
-    )
+    kinds = "moment", "yearless", "date", "clock"
+    moments, yearless, days, clocks = ([n for n in ranked if holds[n] == k] for k in kinds)
     if ranked and unnumbered(ranked[0]) == "timestamp" and ranked[0] not in clocks:
         return ranked[:1] + ([*filter(_is_clock_name, clocks)][:1] if ranked[0] in days else [])
     if moments:
@@ -59,12 +70,13 @@ def find_time(
     bare_clock = f"{_BARE_CLOCK}|{_DAY_FRACTION}"
     clocks += [n for n in holds if _is_clock_name(n) and _mostly(rows.text(n), bare_clock)]
     days = [name for name in days if name not in clocks[:1] or len(days) == 1]
-    days += [n for n in holds if folded(n) in _DATE_NAMES and _mostly(rows.text(n), _DAY_NUMBER)]
+    bare_date = f"{_DAY_NUMBER}|{_NO_YEAR}" if clocks else _DAY_NUMBER
+    days += [n for n in holds if folded(n) in _DATE_NAMES and _mostly(rows.text(n), bare_date)]
     unix = [name for name in ranked if holds[name] == "number" and is_time_name(name)]
     if days and (clocks or not unix):  # A Unix time says more than a date alone.
         return list(dict.fromkeys(days[:1] + clocks[:1]))
-    if unix:
-        return unix[:1]
+    if unix or yearless:
+        return (unix or yearless)[:1]
     for name in filter(is_time_name, ranked):
         if formatted or (not holds[name] and _mostly(rows.text(name), _SOME_TIME)):
             return [name]
@@ -90,6 +102,23 @@ def time_cells(rows: Rows, names: Sequence[str]) -> Cells:
     year, month, day, *clock_parts = (pc.utf8_lpad(each, 2, "0") for each in cells)
     time = pc.binary_join_element_wise(*[*clock_parts, "00", "00", "00"][:3], ":")
     return pc.binary_join_element_wise(year, "-", month, "-", day, " ", time, "")
+
+
+def with_year(cells: Cells, rows: Rows, pattern: str | None) -> Cells | None:
+    """Adds the year from a column or from the lines around the header; None if they have one."""
+    if pattern and not re.search("%[YyGcxdj]", pattern):
+        raise UsageError("--time-format has no date; pass --time DATE,TIME, or --time '' for none")
+    if re.search("%[YyGcx]", pattern) if pattern else _usual_kind(cells) != "yearless":
+        return None
+    lines = (line for line in rows.heading if not _OF_THE_FILE.search(line))
+    stated = {year for line in lines for year in _YEAR.findall(line)}
+    if not (column := matches("year", list(rows.columns))) and len(stated) != 1:
+        raise UsageError(
+            f"its times, such as {quote(pc.max(cells).as_py())}, have no year. Add a column "
+            "'year', or a line such as 'Year: 2026' above the header"
+        )
+    years = rows.text(column[0]) if column else stated.pop()
+    return pc.if_else(has(cells, "."), pc.binary_join_element_wise(cells, years, " "), cells)
 
 
 def _is_clock_name(name: str) -> bool:

@@ -16,15 +16,7 @@ from vffm_worker.errors import UsageError
 from vffm_worker.formats.files import dates
 from vffm_worker.formats.files.date_order import date_order
 from vffm_worker.formats.files.dates import DAY, HOUR, SECOND, Day
-from vffm_worker.formats.files.rows import (
-    Cells,
-    DateOrder,
-    FileOptions,
-    Notes,
-    distinct,
-    has,
-    quote,
-)
+from vffm_worker.formats.files.rows import Cells, DateOrder, Notes, distinct, has, quote
 from vffm_worker.formats.files.zones import ahead_of, from_local, unclear_zone
 from vffm_worker.formats.rejects import BadSampleError
 from vffm_worker.formats.samples import NO_TIME, Ints
@@ -41,24 +33,23 @@ _EARLIEST, _LATEST = -30_610_224_000 * SECOND, 253_402_214_400 * SECOND  # The y
 
 
 class Times:
-    def __init__(self, options: FileOptions, zone: tzinfo | None) -> None:
-        self._options, self._zone = options, zone
+    def __init__(self, order: DateOrder | None, zone: tzinfo | None) -> None:
+        self._order, self._zone = order, zone
         self._around: dict[tuple[str, str, tzinfo | None], int] = {}
-        self._examples: dict[int, str] = {}
+        self._examples: list[str] = []
         self._codes: list[np.ndarray] = []
         self._clocks: list[Ints] = []
+        self.in_one_year = False
+        """The cells have no year, and were all given the same."""
 
-    def add(self, cells: Cells, stated: tzinfo | None) -> None:
-        """`stated` is the zone that the table's header names."""
-        pattern = self._options.time_format
-        around, index, clocks = (
-            _formatted(cells, pattern) if pattern else _iso(cells) or _split(cells)
-        )
+    def add(self, cells: Cells, pattern: str | None, stated: tzinfo | None) -> None:
+        """`pattern` is for strptime, and `stated` is the zone that the table's header names."""
+        around, index, clocks = _formatted(cells, pattern) if pattern else _split(cells)
         codes = np.zeros(len(around), np.int32)
         for at, first in zip(*np.unique(index, return_index=True), strict=True):
             key = around[at][0], around[at][1], stated or self._zone
-            codes[at] = code = self._around.setdefault(key, len(self._around))
-            self._examples.setdefault(code, cells[first].as_py())
+            self._examples += [] if key in self._around else [cells[first].as_py()]
+            codes[at] = self._around.setdefault(key, len(self._around))
         self._codes.append(codes[index])
         self._clocks.append(clocks)
 
@@ -84,9 +75,7 @@ class Times:
                 f"{name} holds {quote(self._examples[wrong[0]])}, which was not understood as a "
                 "time. Give its spelling, as in --time-format '%d.%m.%Y %H:%M', or pass --time ''"
             )
-        order = self._options.date_order or date_order(
-            name, days, self._examples, counts, clocks, notes
-        )
+        order = self._order or date_order(name, days, self._examples, counts, clocks, notes)
         placed = (_start(name, day, order, key[2]) for day, key in zip(days, keys, strict=True))
         midnights, zones = zip(*placed, strict=True)
         starts = np.array(midnights, np.int64)
@@ -95,6 +84,8 @@ class Times:
         for zone in filter(None, set(zones)):
             rows = np.array([each == zone for each in zones])[codes] & (times != NO_TIME)
             times[rows] = from_local(times[rows], series[rows], zone)
+        if self.in_one_year and (abs(np.diff(times[times != NO_TIME])) > 300 * DAY).any():
+            raise UsageError(f"{name} has no year, and may pass New Year. Add a column 'year'")
         return times if filled else None
 
 
@@ -117,17 +108,12 @@ _Split = tuple[list[tuple[str, ...]], Ints, Ints]
 """The distinct texts around the clock times, each row's index into them, and its clock time."""
 
 
-def _iso(cells: Cells) -> _Split | None:
-    """The usual case, without any pattern matching."""
-    for around, zone in ((_LOCAL, None), (_UTC, "UTC")):
+def _split(cells: Cells) -> _Split:
+    for whole, zone in ((_LOCAL, None), (_UTC, "UTC")):  # The usual case needs no pattern matching.
         with suppress(pa.ArrowInvalid):
             cells[:32].cast(pa.timestamp("us", zone))  # A cast is slow to fail, so try a few first.
             times = cells.cast(pa.timestamp("us", zone)).cast(pa.int64()).to_numpy()
-            return [around], np.zeros(len(cells), np.int64), times
-    return None
-
-
-def _split(cells: Cells) -> _Split:
+            return [whole], np.zeros(len(cells), np.int64), times
     if has(cells, r"^1[23]\d{16}$").all():  # Windows' tenths of a microsecond since 1601.
         times = cells.cast(pa.int64()).to_numpy() // 10 - 11_644_473_600 * SECOND
         return [_UTC], np.zeros(len(cells), np.int64), times
@@ -158,9 +144,8 @@ def _split(cells: Cells) -> _Split:
     if number.any():
         numbers = pc.replace_substring(cells.filter(number), ",", ".")
         small = (values := numbers.cast(pa.float64()).to_numpy()) < 1e8
-        clocks[number] = np.where(
-            small, np.rint(values * small * _FINE).astype(int), _unix(numbers)
-        )
+        fine = np.rint(values * small * _FINE).astype(int)
+        clocks[number] = np.where(small, fine, _unix(numbers))
         index[number] = len(around) + np.where(small, 1, 2 * (clocks[number] != NO_TIME))
     return [*around, _WRONG, _SMALL, _UTC], index, clocks
 

@@ -38,10 +38,6 @@ def scales(units: Counter[str]) -> dict[str, float] | None:
     return {unit: size / smallest for unit, size in sizes.items()} | {"": 1.0}
 
 
-def smallest_unit(sizes: dict[str, float]) -> str:
-    return min(sizes, key=lambda unit: (sizes[unit], not unit))
-
-
 def hides_scale(unit: str) -> bool:
     """Whether a bare number is unclear where this is the smallest unit: is 300 in kW, or in W?"""
     return bool(_PREFIXED.match(unit)) or _SECONDS.get(unit.removesuffix("s"), 1) > 1

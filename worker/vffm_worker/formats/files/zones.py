@@ -2,15 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
 import numpy as np
+import pyarrow.compute as pc
 
 from vffm_worker.errors import UsageError
 from vffm_worker.formats.files.dates import DAY, HOUR, OFFSET, offset_of
+from vffm_worker.formats.files.rows import Rows
 from vffm_worker.formats.samples import Ints
 
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
@@ -28,15 +29,27 @@ _ABOUT_ZONES = (
 )
 """A line with a year in it may only say when the file was made."""
 _STATED_OFFSET = rf"(?i:utc|gmt|(?:zone|offset)\W*?|\((?=.(?:\d\d?:|\d{{4}}))) ?{OFFSET}"
-"""A bare number in brackets is none: Windows writes (-120) for two hours ahead."""
+_MINUTES_BEHIND = r"^\(PDH-.*\((-?\d{1,3})\)$"
+"""Windows' Performance Monitor writes (-120) for two hours ahead."""
 
 
-def named_zone(column: str, heading: Sequence[str], given: ZoneInfo | None) -> tzinfo | None:
-    """The zone that a time column's name states, or else a line around the header.
+def named_zone(column: str, rows: Rows, given: ZoneInfo | None, first: str) -> tzinfo | None:
+    """The zone that a time column's name states, or else a line around the header or a JSON key.
 
     `given` decides what a short or everyday name stands for.
     """
-    lines = (line for line in heading if re.search(_ABOUT_ZONES, line))
+    if behind := re.search(_MINUTES_BEHIND, column):
+        # That holds for the `first` time. Only a zone can tell when the clocks changed after it.
+        ahead, local = timedelta(minutes=-int(behind[1])), given or _of_america(column)
+        with suppress(ValueError):
+            if local and local.utcoffset(datetime.strptime(first[:16], "%m/%d/%Y %H:%M")) == ahead:
+                return local
+        return timezone(ahead)
+    lines = [line for line in rows.heading if re.search(_ABOUT_ZONES, line)]
+    # A time that is an object may hold its zone, or as in sysstat's a flag for UTC.
+    keys = (f"{column.split()[0].rpartition('.')[0]}.{key}" for key in ("tz", "timezone", "utc"))
+    said = (str(pc.max(rows.text(key))) for key in keys if key in rows.columns)
+    lines += ("UTC" if text == "1" else f"zone {text}" for text in said)
     for text in (column, column.replace("_", " "), *lines):
         if place := re.search(_PLACE, text):
             with suppress(KeyError, ValueError, OSError):
@@ -46,14 +59,19 @@ def named_zone(column: str, heading: Sequence[str], given: ZoneInfo | None) -> t
         if re.search(r"(?i:\butc|\bgmt)\b|UTC\b", text):
             return UTC
         if not given and (name := re.search(_LONG_NAME, text) or re.search(_SHORT_NAME, text)):
-            if name[1] in ("Eastern ", "Central ", "Mountain ", "Pacific "):
-                return ZoneInfo(f"US/{name[1].strip()}")
+            if american := _of_america(name[0]):
+                return american
             if name[1] in ("CET", "EET", "WET"):  # People mean these with their summer time.
                 return ZoneInfo(name[1])
             if name[0].lower() not in _HOURS_AHEAD:
                 raise unclear_zone(repr(column), name[0])
             return timezone(timedelta(hours=_HOURS_AHEAD[name[0].lower()]))
     return None
+
+
+def _of_america(text: str) -> ZoneInfo | None:
+    name = re.search(r"(?:^|\()(Eastern|Central|Mountain|Pacific) \w+ Time", text)
+    return ZoneInfo(f"US/{name[1]}") if name else None
 
 
 def ahead_of(short_name: str, zone: tzinfo | None, midnight: int) -> int | None:
