@@ -156,6 +156,8 @@ def test_dates_are_whole_days_and_zones_and_orders_are_followed(tmp_path, conten
         (f"{HEADER}2026-03-14 09:00,,a,b\n,,a,c\n2026-03-15 09:00,,a,b\n", "',,a,c' has no start"),
         (f"{HEADER}2026-03-14 09:00,2026-03-14 08:00,a,b\n", "ends before it starts"),
         (f"{HEADER}2026-03-14 09:00,,a,b\n2026-03-15 09:00,,a,b,c\n", "the row has 5 cells"),
+        (f"{HEADER}2026-03-14 09:00,,a,b\n2026-03-15 09:00,Bad reboot\n", "has 2 cells"),
+        (f"{HEADER}14 Mar 09:00,,a,b\n", "'14 Mar 09:00' is not a date and time"),
         (f"{HEADER}2026-03-14,9999-12-31,a,b\n", "past the year 9999"),
         (HEADER + "2026-03-14 09:00,,a,b\n" * 11, "it has 11 rows, and the limit is 10"),
         (" " * (known_file.MOST_BYTES + 1), "it is over 4 MB"),

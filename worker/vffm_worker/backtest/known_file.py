@@ -13,7 +13,6 @@ import pyarrow as pa
 
 from vffm_worker.backtest.known import Known, KnownIncident
 from vffm_worker.errors import UsageError
-from vffm_worker.formats.files import FileOptions
 from vffm_worker.formats.files.containers import unpacked
 from vffm_worker.formats.files.dates import DAY, HOUR, kind_of
 from vffm_worker.formats.files.delimited import delimited
@@ -39,6 +38,7 @@ _STREAM = ("stream", "streams", "asset", "pattern", "host", "instance", "machine
 _NAME = ("name", "title", "summary", "description", "incident", "label", "note", "comment", "id")
 _FILLERS = {"incident", "at", "on", "utc", "name", "id", "pattern", *_TIME}
 _NOTHING = {"", "-", "–", "—", "n/a", "na", "nan", "nat", "null", "none", "#n/a"}
+_WHOLE_TIMES = "moment", "date", "number"
 _is_day_number = re.compile(r"[3-7]\d{4}([.,]\d*)?").fullmatch
 
 
@@ -59,7 +59,7 @@ class KnownFile:
         notes, found = dict(self._notes), []
         with self._named():
             for table in self._tables:
-                stated = named_zone(" ".join(table.start), table.rows.heading, self._zone)
+                stated = named_zone(" ".join(table.start), table.rows, self._zone, "")
                 local = stated or zone or self._zone or UTC
                 notes[f"{table.uses()}; times with no zone are in {local}."] = None
                 found += table.incidents(local, self._order, notes)
@@ -131,19 +131,19 @@ class _Table:
 
 
 def _tables(path: Path, stream_words: Sequence[str], notes: Notes) -> list[_Table]:
-    tables: list[_Table] = []
+    tables, passed = list[_Table](), list[str]()
     with tempfile.TemporaryDirectory() as folder:
         _check_size(path)
         for part in unpacked(path, Path(folder)).values():
             _check_size(part)
-            text = TextFile(part, None).whole()
+            text = TextFile(part, None)
             with suppress(NoTableError):
-                chunks = [*delimited(iter([(text, 1.0)]), ",".join(_START), notes)]
+                chunks = [*delimited(text, ",".join(_START), passed)]
                 if (count := sum(rows.count for rows in chunks)) > MOST_INCIDENTS:
                     raise UsageError(f"it has {count:,} rows, and the limit is {MOST_INCIDENTS:,}")
                 own = [_Table(rows, stream_words) for rows in chunks]
                 if own and all(table.start for table in own):
-                    _require_every_row(text, chunks)
+                    _require_every_row(text.whole(), chunks)
                 tables += own
     if not tables:
         raise UsageError("it lists no incident under a header such as start,end,stream,name")
@@ -151,6 +151,8 @@ def _tables(path: Path, stream_words: Sequence[str], notes: Notes) -> list[_Tabl
         if not any(table.start for table in tables):
             raise UsageError(f"there is no column 'start'; the columns are {other}")
         notes[f"Passed over a table with no start: {other}."] = None
+    if passed:
+        notes[f"Passed over, as no incident: {listing(passed, 3)}."] = None
     return [table for table in tables if table.start]
 
 
@@ -165,8 +167,11 @@ def _require_every_row(text: str, chunks: list[Rows]) -> None:
         cells = split(line, chunks[0].kind)
         if any(cells) and names.issuperset(filter(None, cells)):  # A header.
             width = len(cells)
-        is_row = len(cells) == width and sum(bool(c) and c not in names for c in cells) > 1
-        if is_row and line not in read and not re.match(rf"#|{SUMMARY}$", cells[0]):
+        if not width or not cells or line in read or re.match(rf"#|{SUMMARY}$", cells[0]):
+            continue
+        if kind_of(cells[0]) in _WHOLE_TIMES:
+            raise UsageError(f"the row {quote(line)} has {len(cells)} cells, and not {width}")
+        if len(cells) == width and sum(bool(cell) and cell not in names for cell in cells) > 1:
             raise UsageError(f"the row {quote(line)} has no start such as 2026-03-02 09:00")
 
 
@@ -197,10 +202,10 @@ def _time_columns(rows: Rows, words: Sequence[str], taken: Sequence[str] = ()) -
 
 def _times(texts: list[str], zone: tzinfo, order: DateOrder | None, notes: Notes) -> list[int]:
     """Starts and ends settle the order of day and month together."""
-    wrong = [t for t in texts if t and kind_of(t) in (None, "clock") and not _is_day_number(t)]
+    wrong = [t for t in texts if t and kind_of(t) not in _WHOLE_TIMES and not _is_day_number(t)]
     if not wrong:
-        reader = Times(FileOptions(date_order=order), zone)
-        reader.add(pa.array(texts, pa.string()), None)
+        reader = Times(order, zone)
+        reader.add(pa.array(texts, pa.string()), None, None)
         settled = reader.settle("it", np.arange(len(texts)), notes)
         times: list[int] = [NO_TIME] * len(texts) if settled is None else settled.tolist()
         wrong = [text for text, time in zip(texts, times, strict=True) if text and time == NO_TIME]

@@ -105,7 +105,7 @@ function showLinked() {
 
 function showPlots() {
   byId("plots").focus({ preventScroll: true });
-  byId("plots").scrollIntoView({ block: "nearest" });
+  byId("plots").scrollIntoView();
 }
 
 const hasLimits = report.streams.some(({ outlook, ownEpisodes }) => outlook?.limits.length || kindsOf(ownEpisodes).includes("limit"));
