@@ -3,13 +3,14 @@
 import re
 from functools import partialmethod
 from math import inf
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from vffm_worker.backtest import Source, traces
+from vffm_worker.backtest import traces
 from vffm_worker.backtest.marks import Mark
 from vffm_worker.backtest.report import Report
-from vffm_worker.cli import backtest_run
+from vffm_worker.cli import main
 from vffm_worker.formats.records import rfc3339
 from vffm_worker.formats.samples import Sample
 
@@ -214,13 +215,16 @@ def test_back_undoes_each_change_with_its_controls(browser, show, yard):
     assert (view(browser), controls(browser)) == states[0]
 
 
-def test_the_weekly_rate_is_one_figure(browser, show, tmp_path, capsys):
+def test_the_weekly_rate_is_one_figure(browser, show, tmp_path, monkeypatch, capsys):
     """One page in eight weeks is 0.125, which Python and JavaScript round differently."""
     targets = 50 + np.random.default_rng(0).normal(0, 1, 56 * 24 + 1)
     targets[1000] += 60
-    samples = [Sample("a", 0, n, (START + 3600 * n) * 10**6, y) for n, y in enumerate(targets)]
-    summary = show(backtest(samples, tmp_path)).summary
-    backtest_run._sum_up(summary, tmp_path, Source("a"), with_report=True)
+    rows = (f"{START + 3600 * n},{y}" for n, y in enumerate(targets))
+    (file := tmp_path / "a.csv").write_text("\n".join(["timestamp,target", *rows]))
+    monkeypatch.setattr("sys.argv", ["vffm", "backtest", str(file), "--out", str(tmp_path)])
+    with pytest.raises(SystemExit, match="0"):
+        main()
+    show(SimpleNamespace(folder=tmp_path))
     told = re.match(r"Pages +1, (\S+) a week", capsys.readouterr().out)[1]
     in_table = browser.text("#levels tr:has(:checked) td.weekly")
     assert told == in_table == browser.text("#figures strong") == "0.12"
@@ -249,7 +253,7 @@ def test_a_dismissed_episode_says_so(browser, show, pumps, tmp_path):
     page = (pumps.folder / "report.html").read_text(encoding="utf-8")
     dismissed = page.replace('"resolution":"recovered"', '"resolution":"dismissed"')
     (tmp_path / "report.html").write_text(dismissed, encoding="utf-8")
-    show(pumps._replace(folder=tmp_path))
+    show(SimpleNamespace(folder=tmp_path))
     choose_incident(browser, "pump-4")
     assert browser.text(f"{CHOSEN} .life").endswith(" · dismissed by an operator")
 
