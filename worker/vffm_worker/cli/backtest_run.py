@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 from vffm_worker.backtest import Source, Summary, results, run_backtest
 from vffm_worker.backtest.forecast_scores import Score
 from vffm_worker.backtest.interleave import Batch, interleave
-from vffm_worker.cli import backtest_names, reading
+from vffm_worker.backtest.known_file import KnownFile
+from vffm_worker.cli import backtest_known, backtest_names, reading
 from vffm_worker.cli.compiling import compiling_announced
 from vffm_worker.cli.options import counted
 from vffm_worker.cli.progress import progress
@@ -29,6 +30,7 @@ def of_history(
     *,
     with_report: bool,
     with_predictions: bool,
+    incidents: KnownFile | None,
 ) -> None:
     name, path = origin.name, origin if isinstance(origin, Path) else None
     with (
@@ -42,6 +44,7 @@ def of_history(
         swept = backtest_names.swept_targets(asked, file)
         source = Source(name, target, file.notes, path, file.reordered, swept)
         settings = backtest_names.as_spelled(settings, file)
+        source = source._replace(known=backtest_known.taken(incidents, file, settings))
         batches = reading.with_progress(file, show)
         if "asset" in given and settings.input.asset:
             batches = backtest_names.requiring_asset(batches, settings.input.asset)
@@ -53,7 +56,7 @@ def of_history(
             with_report=with_report,
             with_predictions=with_predictions,
         )
-    _sum_up(summary, out, source, with_report=with_report)
+    _sum_up(summary, out, source, file.rows, with_report=with_report)
 
 
 def of_topic(
@@ -64,6 +67,7 @@ def of_topic(
     *,
     with_report: bool,
     with_predictions: bool,
+    incidents: KnownFile | None,
 ) -> None:
     from vffm_worker.admin.history import History
     from vffm_worker.monitoring import logs
@@ -82,7 +86,7 @@ def of_topic(
             if not history.found:
                 raise UsageError(f"{topic} holds no committed records in that range")
 
-        source = Source(topic)
+        source = Source(topic, known=backtest_known.taken(incidents, None, settings))
         summary = run_backtest(
             batches(),
             source,
@@ -93,10 +97,10 @@ def of_topic(
         )
     if history.skipped:
         reading.warn(f"Skipped {counted(history.skipped, 'record')}: tombstones, or filtered out.")
-    _sum_up(summary, out, source, with_report=with_report)
+    _sum_up(summary, out, source, history.found, with_report=with_report)
 
 
-def _sum_up(summary: Summary, out: Path, source: Source, *, with_report: bool) -> None:
+def _sum_up(summary: Summary, out: Path, source: Source, rows: int, *, with_report: bool) -> None:
     paged = ", ".join(f"{asset} ({count:,})" for asset, count in summary.most_paged)
     others = " and others" * (sum(dict(summary.most_paged).values()) < summary.critical)
     say(f"Pages     {_weekly(summary.critical, summary)}{paged and f': {paged}'}{others}")
@@ -115,17 +119,18 @@ def _sum_up(summary: Summary, out: Path, source: Source, *, with_report: bool) -
     if summary.forecasts:
         say(f"Forecasts {_forecasts(summary.forecasts, summary.streams)}")
     say(f"Results   {out / results.REPORT if with_report else out}")
+    backtest_known.tell(summary.known)
     for doubt in source.doubts(summary):
         reading.warn(doubt)
     if summary.rejects:
         count = counted(sum(each.count for each in summary.rejects), "dead letter")
         reading.warn(f"{count} in {out / results.DEAD_LETTERS}:")
         reading.explain(summary.rejects, source.unit)
+        reading.require_most_usable(summary.rejects, rows, source.unit, "so the results mislead")
 
 
 def _weekly(count: int, summary: Summary) -> str:
-    days = summary.days_for_rates
-    rate = f", {_figure(7 * count / days, 2)} a week" if days else ""
+    rate = f", {summary.a_week(count)} a week" if summary.days_for_rates else ""
     return f"{count:,}{rate}" if count else "none"
 
 
