@@ -8,12 +8,15 @@ from time import monotonic
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 from confluent_kafka.admin import AdminClient
 
+from vffm_worker.admin.store import Deadline
 from vffm_worker.errors import RunError, UsageError
 from vffm_worker.formats.rejects import Reject
 from vffm_worker.formats.samples import Samples
 from vffm_worker.formats.wire import Decoder, RegistryUnavailableError
 from vffm_worker.kafka import clients, offsets, topics
+from vffm_worker.kafka.events import announced
 from vffm_worker.kafka.reading import Report, extent, scan
+from vffm_worker.pipeline.mutes import Mutings
 from vffm_worker.settings import Settings
 
 PATIENCE = 30.0
@@ -50,7 +53,7 @@ class History:
         numbers = range(description.partition_count)
         if stretch.partition is not None and stretch.partition not in numbers:
             raise UsageError(f"{topic} has partitions 0 to {numbers[-1]}, not {stretch.partition}")
-        self._topic, self._stretch = topic, stretch
+        self._settings, self._admin, self._topic, self._stretch = settings, admin, topic, stretch
         self._decoder = Decoder(settings.input, len(numbers))
         self._consumer: Consumer = clients.consumer(settings)
         chosen = [number for number in numbers if stretch.partition in (None, number)]
@@ -67,6 +70,15 @@ class History:
 
     def close(self) -> None:
         self._consumer.close()
+
+    def events(self) -> Mutings:
+        """Those that the workers would read."""
+        if not self._settings.topics.events:
+            return ()
+        try:
+            return tuple(announced(self._settings, self._admin, Deadline("reading the events"))[0])
+        except KafkaException as error:
+            raise RunError(f"cannot read the events: {clients.cause(error).str()}") from None
 
     def partitions(self) -> list[Iterator[tuple[Samples, list[Reject]]]]:
         """Each partition's batches. They share one consumer, and may be read in any order."""

@@ -14,6 +14,7 @@ from vffm_worker.backtest.alert_file import AlertFile
 from vffm_worker.backtest.clocks import Clocks
 from vffm_worker.backtest.forecast_scores import ForecastScores
 from vffm_worker.backtest.known import Names, check
+from vffm_worker.backtest.marks import marks_of
 from vffm_worker.backtest.peer_rounds import PeerRounds
 from vffm_worker.backtest.readings import Readings
 from vffm_worker.backtest.report import Report
@@ -30,6 +31,8 @@ from vffm_worker.groups import MOST_MEMBERS
 from vffm_worker.pipeline import Outcome, Partition, peers
 from vffm_worker.pipeline.doubts import doubts
 from vffm_worker.pipeline.forecasts import forecasts_of
+from vffm_worker.pipeline.mutes import with_planned
+from vffm_worker.pipeline.streams import Streams
 from vffm_worker.settings import Settings
 
 _SCRATCH = "points", "stream-alerts", "asset-alerts"
@@ -53,7 +56,10 @@ def run_backtest(
     trials = Trials(settings.alerts)
     factors = trials.factors if with_report or source.known else ()
     named = tuple(each for each in settings.policy.named if each not in source.swept)
-    partition = Partition(replace(settings.policy, named=named), file_clock=True, trials=factors)
+    planned = (*settings.policy.planned, *with_planned((), source.events))
+    policy = replace(settings.policy, named=named, planned=planned)
+    partition = Partition(policy, file_clock=True, trials=factors)
+    partition.streams.no_faults = source.dismissed
     partition.capacity = settings.limits.shared_among(1)
     tally = Tally()
     offsets = []
@@ -95,7 +101,7 @@ def run_backtest(
         grouped = peer_groups.counted(partition.streams, len(tally.compared))
         if not (summary := tally.summary(scores.finish() if scores else None, grouped)).samples:
             raise UsageError(_nothing_usable(summary, source))
-        if unused := doubts(partition.streams, whole=True):
+        if unused := doubts(partition.streams, whole=True) + _unused(source, partition.streams):
             raise UsageError(". ".join(unused[:3]))
         if source.known:
             names, tried = Names.of(tally.numbers, partition.streams), trials.results(tally.spans)
@@ -108,7 +114,8 @@ def run_backtest(
         elif source.reordered:
             results.sort_lines(stage / results.PREDICTIONS, np.concatenate(offsets))
         if report:
-            (stage / results.REPORT).write_bytes(report.render(source, summary, clocks, scores))
+            page = report.render(source, summary, clocks, scores, marks_of(partition.streams))
+            (stage / results.REPORT).write_bytes(page)
     return summary
 
 
@@ -136,6 +143,18 @@ def _told(partition: Partition, outcome: Outcome) -> Outcome:
     for news in outcome.news:
         partition.tell(news, outcome)
     return outcome
+
+
+def _unused(source: Source, streams: Streams) -> list[str]:
+    past = [each for stream in streams.at.values() for each in stream.alerting.precedents]
+    unknown = sorted(n for n in source.dismissed if not any(p.is_called(n) for p in past))
+    found = [f"--dismiss {name!r} names no episode or incident that ended" for name in unknown]
+    selectors = {each.selector for each in source.events}
+    if source.path and selectors and not any(map(streams.select, selectors)):
+        found.append(
+            f"no event matches a stream; the first is for {str(source.events[0].selector)!r}"
+        )
+    return found
 
 
 def _too_large(group: str) -> str:

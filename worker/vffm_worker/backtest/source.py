@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from vffm_worker.backtest.known import Known
 from vffm_worker.backtest.summary import Summary
+from vffm_worker.pipeline.mutes import Mutings
 
 
 class Source(NamedTuple):
@@ -23,6 +24,9 @@ class Source(NamedTuple):
     """By stream, what it measures if that is not `target`."""
     known: Known | None = None
     """Past incidents, to check the pages against."""
+    events: Mutings = ()
+    dismissed: frozenset[str] = frozenset()
+    """Episodes and incidents that were no fault."""
 
     @property
     def unit(self) -> str:

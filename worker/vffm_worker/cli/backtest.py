@@ -40,6 +40,14 @@ def backtest(
         list[Path] | None,
         typer.Option(metavar="FILE", help="Known incidents, to check the pages against."),
     ] = None,
+    events: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Announced work, as one JSON record to a line."),
+    ] = None,
+    dismiss: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID", help="An episode or incident of an earlier run: no fault."),
+    ] = None,
     report: Annotated[bool, typer.Option(help="Write report.html.")] = True,
     predictions: Annotated[bool, typer.Option(help="Write predictions.jsonl.")] = True,
     config: Config = None,
@@ -65,6 +73,7 @@ def backtest(
         # Only a FILE has dates of its own for --date-order to be about.
         order = given.get("date_order") if file else given.pop("date_order", None)
         known = backtest_known.opened(path, given, order, settings)
+    told = backtest_run.Told(known, file_options.once("events", events), frozenset(dismiss or ()))
     if topic is None:
         if places != (None, None, None):
             raise UsageError("--partition and the offsets need --topic")
@@ -76,7 +85,7 @@ def backtest(
             out,
             with_report=report,
             with_predictions=predictions,
-            incidents=known,
+            told=told,
         )
         return
     since, until = (
@@ -96,5 +105,5 @@ def backtest(
         out,
         with_report=report,
         with_predictions=predictions,
-        incidents=known,
+        told=told,
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vffm_worker.backtest import Source, Summary, results, run_backtest
 from vffm_worker.backtest.forecast_scores import Score
@@ -15,11 +15,30 @@ from vffm_worker.cli.options import counted
 from vffm_worker.cli.progress import progress
 from vffm_worker.cli.reading import say
 from vffm_worker.errors import UsageError
+from vffm_worker.formats.files import SampleFile
+from vffm_worker.pipeline.amounts import amount
 from vffm_worker.settings import Settings
+from vffm_worker.settings.events import read_events
 
 if TYPE_CHECKING:
     from vffm_worker.admin.history import Stretch
     from vffm_worker.prometheus.source import Source as Queries
+
+
+class Told(NamedTuple):
+    """What the user knows of the history."""
+
+    incidents: KnownFile | None
+    events: Path | None
+    dismissed: frozenset[str]
+
+    def of(self, source: Source, file: SampleFile | None, settings: Settings) -> Source:
+        events = read_events(self.events, settings.input.timezone) if self.events else []
+        return source._replace(
+            known=backtest_known.taken(self.incidents, file, settings),
+            events=(*source.events, *events),
+            dismissed=self.dismissed,
+        )
 
 
 def of_history(
@@ -30,7 +49,7 @@ def of_history(
     *,
     with_report: bool,
     with_predictions: bool,
-    incidents: KnownFile | None,
+    told: Told,
 ) -> None:
     name, path = origin.name, origin if isinstance(origin, Path) else None
     with (
@@ -44,7 +63,7 @@ def of_history(
         swept = backtest_names.swept_targets(asked, file)
         source = Source(name, target, file.notes, path, file.reordered, swept)
         settings = backtest_names.as_spelled(settings, file)
-        source = source._replace(known=backtest_known.taken(incidents, file, settings))
+        source = told.of(source, file, settings)
         batches = reading.with_progress(file, show)
         if "asset" in given and settings.input.asset:
             batches = backtest_names.requiring_asset(batches, settings.input.asset)
@@ -67,7 +86,7 @@ def of_topic(
     *,
     with_report: bool,
     with_predictions: bool,
-    incidents: KnownFile | None,
+    told: Told,
 ) -> None:
     from vffm_worker.admin.history import History
     from vffm_worker.monitoring import logs
@@ -86,7 +105,7 @@ def of_topic(
             if not history.found:
                 raise UsageError(f"{topic} holds no committed records in that range")
 
-        source = Source(topic, known=backtest_known.taken(incidents, None, settings))
+        source = told.of(Source(topic, events=history.events()), None, settings)
         summary = run_backtest(
             batches(),
             source,
@@ -142,7 +161,7 @@ def _incidents(summary: Summary) -> str:
 def _error(summary: Summary) -> str:
     if not summary.scored:
         return "not known: no stream has a target after its warm-up"
-    parts = [] if summary.mae is None else [f"MAE {summary.mae:.4g}"]
+    parts = [] if summary.mae is None else [f"MAE {amount(summary.mae, digits=4)}"]
     if summary.relative_error is not None:
         median = _of_median(summary.streams)
         parts.append(f"{summary.relative_error:.2f} times that of repeating the last value{median}")
