@@ -1,6 +1,7 @@
 """A backtest takes events, dismissals and what is known, and refuses what has no effect."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +33,9 @@ def test_events_are_in_the_datas_zone_and_show_in_the_report(vffm):
     assert vffm(f"{RUN} --events events.jsonl")[0] == 0
     assert [*pages().values()] == ["14:00", "00:00"]
     page = Path("out/report.html").read_text()
-    assert "deploy" in page and "<b>7" not in page
+    (mark,) = json.loads(re.search(r'type="application/json">(.*?)</script>', page)[1])["marks"]
+    assert (mark["label"], mark["start"]) == (EVENT["reason"], 1000 * (START + 36_000))
+    assert len(mark["streams"]) == 1 and "<b>7" not in page
     assert vffm(f"{RUN} --events events.jsonl --timezone Asia/Karachi")[0] == 0
     assert [*pages().values()] == ["19:00", "00:00"]
 
