@@ -112,3 +112,14 @@ def test_a_record_that_is_no_event_is_refused_with_its_cause(record, message):
     with pytest.raises(ValueError) as refusal:
         muting_of(record, 1000.0, None)
     assert message in str(refusal.value)
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("several", [False, True], ids=["a stream", "an asset"])
+def test_a_cpu_that_flickers_at_its_ceiling_is_no_new_level(seed, several):
+    rng = np.random.default_rng(seed)
+    cpu, memory = rng.normal(65, 3, 2200), rng.normal(800, 8, 2200)
+    cpu[2000:] = 100 - np.abs(rng.normal(0, 0.2, 200))
+    samples = rows(TIMES[:2200], cpu=cpu, memory=memory) if several else rows(TIMES[:2200], cpu)
+    plant = Plant(SEVERAL * several).announce(event(2000, new_level=True)).take(samples)
+    assert 2010 <= plant.paged_rows()[0] <= 2030

@@ -1,8 +1,10 @@
 """Takes the level that a stream has after an announced change, such as a deploy.
 
-Its first few samples are measured against the old normal. One that has doubled or halved, or has
-stopped moving, shows no new level but a fault, and is judged as any other.
+Its first few samples are measured against the old normal. One that has doubled or halved, has
+stopped moving, or has risen to a ceiling, shows no new level but a fault, and is judged as such.
 """
+
+import math
 
 from vffm_model.constants import Constants
 from vffm_model.episodes.finding import Finding
@@ -37,9 +39,13 @@ def follow(stream: Stream, expected: Expected, finding: Finding, kept: bool, c: 
     if survey.count > 2:  # a median of three, so that no spike counts
         usual = median(survey.earlier, survey.last, gap)
         survey.gap = average(survey.gap, usual, 1 / (survey.count - 2))
+        survey.step_square = average(survey.step_square, read.step**2, 1 / (survey.count - 2))
     survey.earlier, survey.last, gap = survey.last, gap, survey.gap
     if survey.left or 2 * survey.count <= c.few or 2 * abs(gap) < spread:
         return
+    noise = min(math.sqrt(stream.evidence.dwells.step_square), spread)
+    if gap > 0 and c.far * math.sqrt(survey.step_square) + read.resolution < noise:
+        return  # a pinned CPU still flickers between 99.8 and 100
     if len(stream.normal.fit.ranges) and not kept:
         head.outdated = True  # the features may have new levels and new effects too
         return

@@ -32,6 +32,7 @@ class Survey(Record):
     gap: float  # from the old normal: the mean, and the last two
     last: float
     earlier: float
+    step_square: float  # the mean, of its readings
 
 
 class Head(Record):
