@@ -20,6 +20,8 @@ class Terms(Record):
     idle: Single  # it is not judged, and teaches normal nothing. The screen may set this too
     holiday: Single
     new_level: Single  # a change that was announced with one has just ended
+    late: Single  # it is a late label, and so is `idle` if its sample was
+    asked_before: Single  # by so many rows, if that sample is in this batch
     # The screen's
     invalid: Single  # its target was outside the valid range, and is NaN now
     faulty: Single  # so have the stream's latest been

@@ -71,3 +71,11 @@ def test_a_replay_under_earlier_settings_does_not_lose_a_kept_normal():
     plant.commit(Outcome())
     plant.restart()
     assert plant.streams.bank.standard(plant.streams.slot_of["m"]).stage == "kept"
+
+
+def test_accept_leaves_a_period_that_is_still_to_come():
+    samples = pump(0, 0)
+    plant = Plant("[alerts]\nhealthy = [2026-04-01, 2026-04-10]").take(samples[:200])
+    plant.obey(Accept(Selector()))
+    standard = plant.take(samples[200:1500]).streams.bank.standard(0)
+    assert (standard.stage, standard.since) == ("kept", MONDAY + 30 * DAY)

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
+from vffm_worker.formats.samples import Treatment
 from vffm_worker.pipeline import conditions
 
 from tests.knowledge.plant import Plant, clock, rows, settings
@@ -46,6 +48,27 @@ def test_an_open_episode_waits_through_a_stop(target):
     (end,) = [a for a in plant.alerts if a["episode"] == page["episode"] and a["resolution"]]
     assert (end["resolution"], end["offset"] > 2000) == ("recovered", True)
     assert not [alert for alert in plant.alerts if 1500 <= alert["offset"] < 1910]
+
+
+@pytest.mark.parametrize(("lag", "batch"), [(3, 6000), (30, 6000), (30, 47)])
+def test_a_late_label_is_judged_only_if_the_machine_ran_at_its_sample(lag, batch):
+    columns, sent = machine(0), []
+    samples = rows(TIMES, columns["heat"], rpm=columns["rpm"])
+    for n, each in enumerate(samples):
+        more = {"new": 1.0} if n > 1910 else {}  # so that the model widens while labels wait
+        asks = {"features": each.features | more, "target": np.nan}
+        sent.append(replace(each, **asks, treatment=Treatment(str(n))))
+        if n >= lag:
+            label = {"features": {}, "target": samples[n - lag].target}
+            sent.append(replace(each, **label, treatment=Treatment(str(n - lag))))
+    plant = Plant(RUNNING)
+    for start in range(0, len(sent), batch):
+        plant.take(sent[start : start + batch])
+        if start % 5 == 0:
+            plant.restart()
+    unjudged = np.isnan(plant.column("normal")[~np.isnan(plant.column("target"))])
+    idle = [row for start, end in STOPS for row in range(start, end + 10)]
+    assert (100 + np.flatnonzero(unjudged[100:])).tolist() == idle and not plant.pages
 
 
 def test_a_machine_that_has_stopped_is_not_missed_and_one_that_runs_is():

@@ -27,7 +27,10 @@ def screen(memory: Memory, batch: Batch) -> None:
         state, target = states[0], batch.targets[row]
         time = batch.times[row] if abs(batch.times[row]) < MAX_TIME else NO_TIME
         terms.turn, terms.invalid = scales[0].turn, _is_invalid(scales[0], target)
-        terms.idle = _is_idle(state, terms.stopped, time) or terms.idle
+        if terms.late:  # the machine may have stopped or started since
+            terms.idle = batch.terms[row - int(terms.asked_before)].idle
+        else:
+            terms.idle = _is_idle(state, terms.stopped, time) or terms.idle
         if terms.invalid:
             batch.targets[row] = math.nan
         if math.isfinite(target) and not terms.idle:
@@ -89,6 +92,8 @@ def _follow_sensor(state: State, invalid: bool) -> None:
 @compiled
 def _follow_period(state: State, time: float, teaches: bool, terms: Terms) -> None:
     if time != NO_TIME:
+        if time < state.asked[0]:  # the period that was asked for is still to come
+            state.renews = False
         if state.renews and teaches:
             state.since, state.samples, state.renews = time, 0.0, False
         if time >= state.since:

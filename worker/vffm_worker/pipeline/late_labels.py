@@ -11,6 +11,7 @@ from operator import itemgetter
 import numpy as np
 from msgspec.structs import replace
 from vffm_model import Steps
+from vffm_model.numerics.records import Records
 
 from vffm_worker.formats import limits
 from vffm_worker.formats.rejects import BadSampleError, Reason
@@ -90,16 +91,23 @@ class LateLabels:
         features[near], times[near] = features[asked_in[near]], times[asked_in[near]]
         return issued, asked_in
 
+    def mark(self, terms: Records) -> None:
+        """Say which rows are labels, and which of those belong to samples that were idle."""
+        rows = self._place[self.labels]
+        were_idle = [not isinstance(each, int) and each.idle for each in self._answered]
+        terms["late"][rows], terms["idle"][rows] = True, np.maximum(terms["idle"][rows], were_idle)
+
     def remember(self, features: Floats, steps: Steps) -> None:
         """Complete the samples of this run that still wait."""
         rows = self._place[list(self._asked.values())]
         issued = map(tuple, issued_for(steps, rows).tolist())
-        for (slot, name), known, published in zip(
-            self._asked, features[rows].astype("<f8"), issued, strict=True
+        were_idle = (steps.terms["idle"][rows] > 0).tolist()
+        for (slot, name), known, published, idle in zip(
+            self._asked, features[rows].astype("<f8"), issued, were_idle, strict=True
         ):
             if waiting := self._streams.at[slot].waiting.get(name):
                 waiting.features = known.tobytes()[: len(waiting.features)]
-                waiting.issued = published
+                waiting.issued, waiting.idle = published, idle
 
     def _pair_row(
         self, row: int, treatment: Treatment, name: str, steps: list[tuple[int, int, float]]

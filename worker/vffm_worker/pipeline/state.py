@@ -100,6 +100,8 @@ class Waiting(msgspec.Struct, array_like=True, gc=False):
     time: int
     issued: tuple[float, float, float, float]
     """The published prediction and band, and the last label that was known then."""
+    idle: bool = False
+    """It was not judged, so its label is not either."""
 
 
 class Stream(msgspec.Struct, omit_defaults=True):

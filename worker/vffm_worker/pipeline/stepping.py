@@ -43,6 +43,8 @@ def _terms(inputs: Inputs, streams: Streams, local_seconds: Floats) -> Records:
     if streams.knowledge:
         rows = Rows(inputs.samples.targets, inputs.features, inputs.texts)
         terms = streams.knowledge.terms(slots, rows, local_seconds)
+        if inputs.late:
+            inputs.late.mark(terms)
     if streams.mutes.expects_levels:
         spans = _before(slots, came_at, streams), in_seconds(came_at)
         terms["new_level"] = streams.mutes.bring_new_level(slots, *spans)
@@ -58,6 +60,9 @@ def step(inputs: Inputs, streams: Streams, muted: Flags | None, widened: set[int
         terms = _terms(inputs, streams, seconds if offsets is None else seconds + offsets)
 
     def call(rows: Ints | slice, asked_in: Ints | None) -> Steps:
+        own = None if terms is None else terms[rows]
+        if own is not None and asked_in is not None:
+            own["asked_before"] = (np.arange(len(own)) - asked_in) * (asked_in >= 0)
         return bank.step(
             inputs.slots[rows],
             inputs.features[rows],
@@ -67,7 +72,7 @@ def step(inputs: Inputs, streams: Streams, muted: Flags | None, widened: set[int
             utc_offsets=None if offsets is None else offsets[rows],
             muted=None if muted is None else muted[rows],
             asked_in=asked_in,
-            terms=None if terms is None else terms[rows],
+            terms=own,
         )
 
     if not widened:
@@ -79,6 +84,9 @@ def step(inputs: Inputs, streams: Streams, muted: Flags | None, widened: set[int
             streams.widen_model(slot, width)
         steps = call(rows, _asked_within(rows, inputs, issued))
         issued[rows] = issued_for(steps, slice(None))
+        if terms is not None and inputs.asked_in is not None:  # for labels in later calls
+            terms["idle"][rows], labels = steps.terms["idle"], inputs.asked_in >= 0
+            terms["idle"][labels] = terms["idle"][inputs.asked_in[labels]]
         parts.append((rows, steps))
     return _merged(parts)
 
