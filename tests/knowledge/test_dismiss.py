@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 from vffm_worker.formats.samples import NO_TIME
-from vffm_worker.pipeline import Selector
+from vffm_worker.pipeline import Outcome, Selector
 from vffm_worker.pipeline.commands import Dismiss, Import
+from vffm_worker.pipeline.episodes import Episodes
 
 from tests.knowledge.plant import Plant, clock, rows
 from tests.pipeline.test_commands import exported
@@ -128,3 +129,29 @@ def test_a_limit_that_is_passed_further_than_was_dismissed_pages():
     values = load(0, (FIRST, 3, 30), (SECOND, 3, 30), (THIRD, 3, 60))
     toml = "[alerts]\nlimit_above = 120\nlimit_within = 0\nmin_deviation = 1000"
     assert judged(rows(TIMES, values), FIRST + 600, toml).paged_rows() == [FIRST, THIRD]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("start", [FIRST, SECOND], ids=["dismissed", "excused"])
+def test_a_quiet_episode_that_swings_to_the_other_side_pages(seed, start):
+    bumps = [(FIRST, 40, 20)] * (start != FIRST), [(start, 5, 20), (start + 5, 30, -20)]
+    at = FIRST + (3 if start == FIRST else 600)
+    plant = judged(rows(TIMES, load(seed, *bumps[0], *bumps[1])), at)
+    assert plant.paged_rows(at) == [start + 5]
+    assert plant.pages[-1]["direction"] == "below" and "is below" in plant.pages[-1]["summary"]
+
+
+@pytest.mark.parametrize("left", ["", "limit_below = 0"])
+def test_a_dismissed_limit_that_the_settings_drop_does_not_page(left):
+    samples, toml = rows(TIMES, load(0, (FIRST, 300, 30))), "[alerts]\nmin_deviation = 1000\n"
+    plant = judged(samples[: FIRST + 10], FIRST + 5, toml + "limit_above = 120\nlimit_within = 0")
+    plant.restart(Plant(toml + left).policy)
+    assert plant.take(samples[FIRST + 10 :]).paged_rows() == [FIRST]
+
+
+def test_a_dismissed_episode_still_ends_after_an_upgrade():
+    samples = rows(TIMES, load(0, (FIRST, 20, 20)))
+    plant = judged(samples[: FIRST + 22], FIRST + 15)
+    Episodes(plant.streams, Outcome()).take_up_published()
+    (past,) = plant.take(samples[FIRST + 22 :]).stream("m").alerting.precedents
+    assert not past.lasts

@@ -177,6 +177,8 @@ class Episodes(Feedback):
             alert = self._sequel(slot, stream.episodes[kind], now)
             if kind in held and kind != "stuck":  # it may have gone farther since its last alert
                 alert.deviation = details.known(held[kind].deviation)
+                if kind != "limit":
+                    alert.distance = details.known(held[kind].distance)
             alert.state, alert.resolution = "resolved", "dismissed"
             alert.summary = f"An operator said that this was no fault of {self._name(slot)}."
             self._resolve(slot, alert, now)
@@ -227,6 +229,7 @@ class Episodes(Feedback):
             alerting = streams.at[slot].alerting
             open_now = {k: each for k, each in alerting.episodes.items() if not each.orphaned}
             known = {k: each.severity for k, each in (open_now | alerting.suspended).items()}
+            known |= {each.kind: each.severity for each in alerting.precedents if each.lasts}
             known = {kind: each for kind, each in known.items() if kind not in _NOT_THE_MODELS}
             held = streams.bank.open_episodes(slot)
             if known != {e.kind: streams.severity(slot, e.kind, e.severity) for e in held}:

@@ -46,9 +46,14 @@ class Feedback(Publisher):
             if is_followed and not (episode.orphaned or kind in _BY_EVENTS_ALONE):
                 alert = self._sequel(slot, episode, now)
                 alert.direction = episode.alert.direction
+                told = alert.deviation or 0.0, alert.distance or 0.0
                 describe(alert)
+                alert.direction = precedents.side_now(alert, *told)
+                has_turned = alert.direction != episode.alert.direction
                 # One that is nearly over must not page for its length.
-                if episode.excused and precedents.is_still_away(alert, episode.peaks):
+                if episode.excused and (
+                    has_turned or precedents.is_still_away(alert, episode.peaks)
+                ):
                     alert.severity = "critical"
                 alert.summary = sentences.of_outgrown(alert, self._streams.unit(slot))
                 self._fire(slot, alert, episode.started_at, now, episode)
@@ -57,6 +62,9 @@ class Feedback(Publisher):
                 alert = self._opening(slot, past.kind, past.severity, now, past.started_at, now)
                 alert.direction = past.direction
                 describe(alert)
-                if not self._is_dismissed(slot, past.kind, alert, now):
+                alert.direction = precedents.side_now(alert, past.peak, past.distance)
+                if past.kind == "limit" and alert.limit is None:  # the settings have dropped it
+                    self._end_dismissed(slot, past.kind, now)
+                elif not self._is_dismissed(slot, past.kind, alert, now):
                     alert.summary = sentences.of_outgrown(alert, self._streams.unit(slot))
                     self._fire(slot, alert, past.started_at, now)

@@ -16,10 +16,13 @@ from vffm_worker.groups import number_of
 LARGER, LONGER = 1.75, 2.0
 """The first is about half way to three times the size, on a scale of ratios."""
 KEPT = {"dismissed": 10, "critical": 10, "warning": 4}
+_FAR = 5.0
+"""Spreads from normal at which a reading on the other side is no mere noise."""
 _MOST_PEAKS = 16
 _OWN = 0
 _AWAY: set[Kind] = {"outlier", "change", "drift"}
 
+Side = Literal["above", "below"] | None
 Peaks = dict[int, float]
 """The largest deviations: the stream's own, or those of an asset's streams by their numbers."""
 
@@ -29,7 +32,7 @@ class Precedent(msgspec.Struct, frozen=True, array_like=True):
     incident: str
     kind: Kind
     severity: Severity
-    direction: Literal["above", "below"] | None
+    direction: Side
     peaks: Peaks
     distance: float
     started_at: int
@@ -40,6 +43,10 @@ class Precedent(msgspec.Struct, frozen=True, array_like=True):
     lasts: bool = False
     """It was dismissed while open, and its model has not ended it yet."""
 
+    @property
+    def peak(self) -> float:
+        return self.peaks.get(_OWN, 0.0)
+
     def is_called(self, name: str) -> bool:
         return is_called(name, self.episode, self.incident)
 
@@ -47,7 +54,7 @@ class Precedent(msgspec.Struct, frozen=True, array_like=True):
         if not ({self.kind, alert.kind} <= _AWAY or self.kind == alert.kind):
             return False
         if alert.kind != "asset":
-            size, peak = abs(alert.deviation or 0.0), abs(self.peaks.get(_OWN, 0.0))
+            size, peak = abs(alert.deviation or 0.0), abs(self.peak)
             return self.direction == alert.direction and size <= LARGER * peak
         if not (alert.streams and self.peaks):  # its streams have stopped
             return not (alert.streams or self.peaks)
@@ -75,6 +82,17 @@ def is_still_away(alert: Alert, peaks: Peaks) -> bool:
     if alert.kind == "asset":
         return 4 * (alert.streams[0].distance or 0) >= (alert.distance or 0) if largest else True
     return 4 * abs(alert.deviation or 0.0) >= largest
+
+
+def side_now(alert: Alert, peak: float, distance: float) -> Side:
+    """A model's episode keeps its side, even if the stream swings far to the other.
+
+    The episode's `peak` lay so many spreads from normal, which gives the spread.
+    """
+    deviation = alert.deviation or 0.0
+    if not (alert.direction and abs(deviation) * distance > _FAR * abs(peak)):
+        return alert.direction
+    return "above" if deviation > 0 else "below"
 
 
 def lasting(precedents: Precedents, kind: Kind) -> Precedent | None:

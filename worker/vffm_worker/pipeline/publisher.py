@@ -99,7 +99,7 @@ class Publisher:
                 episode, excused=precedents.excuses(alerting.precedents, alert, length)
             )
             if episode.excused:
-                alert.severity, alert.summary = "warning", f"{alert.summary} {sentences.EXCUSED}"
+                alert.severity, alert.summary = "warning", sentences.excused(alert.summary)
         if was and not worse and (was.alert.kind, was.severity) == (alert.kind, alert.severity):
             episodes[alert.kind] = episode
         else:

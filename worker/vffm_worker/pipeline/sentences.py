@@ -13,7 +13,7 @@ from vffm_worker.formats.records import Alert
 from vffm_worker.pipeline.amounts import amount, side_by_side, unit_of
 from vffm_worker.pipeline.local_time import DAY
 
-EXCUSED = "It is like one that was dismissed, so it does not page."
+_OUTGROWN = " It is no longer like one that was dismissed."
 _UNUSUAL = 3.0
 """Robust standard deviations from which an input is worth a mention."""
 
@@ -140,15 +140,22 @@ def of_sensor(alert: Alert, unit: str) -> str:
 
 
 def of_lasting(alert: Alert, unit: str) -> str:
+    if alert.kind != "stuck" and alert.target is not None and alert.normal is not None:
+        side = _side(alert.target - alert.normal)
+        return f"{alert.stream} is {side} its normal: {_reading(alert, unit)}."
     state = "frozen" if alert.kind == "stuck" else "away from its normal"
     at = "" if alert.target is None else f", at {amount(alert.target, unit, 6)}"
     return f"{alert.stream} is still {state}{at}."
 
 
 def of_outgrown(alert: Alert, unit: str) -> str:
-    return (
-        f"{alert.summary or of_lasting(alert, unit)} It is no longer like one that was dismissed."
-    )
+    return (alert.summary or of_lasting(alert, unit)) + _OUTGROWN
+
+
+def excused(summary: str) -> str:
+    """One that has outgrown one dismissal may still be within another."""
+    said = summary.removesuffix(_OUTGROWN)
+    return f"{said} It is like one that was dismissed, so it does not page."
 
 
 def _about(timestamp: str, left: float, zone: str | None) -> str:
