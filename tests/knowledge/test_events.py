@@ -123,3 +123,15 @@ def test_a_cpu_that_flickers_at_its_ceiling_is_no_new_level(seed, several):
     samples = rows(TIMES[:2200], cpu=cpu, memory=memory) if several else rows(TIMES[:2200], cpu)
     plant = Plant(SEVERAL * several).announce(event(2000, new_level=True)).take(samples)
     assert 2010 <= plant.paged_rows()[0] <= 2030
+
+
+@pytest.mark.parametrize("noise", [0.5, 1, 2])
+def test_a_count_that_repeats_itself_takes_its_new_level_unless_it_is_pinned(noise):
+    def pages(seed, pinned):
+        count = np.round(np.random.default_rng(seed).normal(60, noise, 1040))
+        count[1000:] = 100 if pinned else count[1000:] + 20
+        plant = Plant().announce(event(1000, new_level=True))
+        return plant.take(rows(TIMES[:1040], count)).paged_rows(1000)
+
+    assert sum(bool(pages(seed, pinned=False)) for seed in range(20)) <= 1
+    assert all(pages(seed, pinned=True) for seed in range(5))

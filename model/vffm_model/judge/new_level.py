@@ -31,9 +31,12 @@ def follow(stream: Stream, expected: Expected, finding: Finding, kept: bool, c: 
     likely = _is_near(read.last, expected.value) or abs(gap) < c.far * spread
     if len(stream.normal.fit.ranges):  # which may have moved normal too
         likely = likely or _is_near(read.last, survey.before)
-    if not (likely and c.far * finding.dwell < 1):
+    # A stream that moves in coarse steps, as a count does, often repeats itself.
+    step = math.sqrt(stream.evidence.dwells.step_square)
+    overdue = finding.dwell_samples * step > c.few * read.resolution
+    if not likely or (overdue and c.far * finding.dwell >= 1):
         return
-    finding.jump = finding.record = finding.shift = 0.0
+    finding.jump = finding.record = finding.shift = finding.dwell = 0.0
     finding.adapted, survey.count = True, survey.count + 1
     shift.restart(stream.evidence.shifts)
     if survey.count > 2:  # a median of three, so that no spike counts
@@ -43,8 +46,7 @@ def follow(stream: Stream, expected: Expected, finding: Finding, kept: bool, c: 
     survey.earlier, survey.last, gap = survey.last, gap, survey.gap
     if survey.left or 2 * survey.count <= c.few or 2 * abs(gap) < spread:
         return
-    noise = min(math.sqrt(stream.evidence.dwells.step_square), spread)
-    if gap > 0 and c.far * math.sqrt(survey.step_square) + read.resolution < noise:
+    if gap > 0 and c.far * math.sqrt(survey.step_square) + read.resolution < min(step, spread):
         return  # a pinned CPU still flickers between 99.8 and 100
     if len(stream.normal.fit.ranges) and not kept:
         head.outdated = True  # the features may have new levels and new effects too
