@@ -101,3 +101,11 @@ def test_unmute_ends_what_has_begun_and_cancels_the_rest_only_if_asked(selector,
     plant.obey(Unmute(selector, MONDAY + 10.5 * DAY, planned), MONDAY + 10.5 * DAY)
     days = "2026-03-12T06:00Z", "2026-03-12T18:00Z", "2026-03-22T12:00Z"
     assert muted(plant, *days) == [True, False, not planned]
+
+
+@pytest.mark.parametrize(("lengths", "expected"), [((3, 1), False), ((3, 1, 3), True)])
+def test_a_mute_that_is_given_again_for_its_start_is_shortened_or_extended(lengths, expected):
+    plant = Plant()
+    for days in lengths:
+        plant.obey(Mute(Selector("m"), MONDAY + DAY, MONDAY + (1 + days) * DAY, True), MONDAY)
+    assert muted(plant, "2026-03-03T12:00Z", "2026-03-05T12:00Z") == [True, expected]

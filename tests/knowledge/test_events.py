@@ -92,6 +92,12 @@ def test_an_event_starts_when_it_was_sent():
     assert (str(muting.selector), muting.since, muting.until) == ("* service=web", 1000, 1600)
 
 
+@pytest.mark.parametrize("sent_at", [-0.001, 1000.0 * MONDAY], ids=["none", "in microseconds"])
+def test_a_records_time_that_cannot_be_right_is_no_start(sent_at):
+    with pytest.raises(ValueError, match="the record's own time is missing or wrong"):
+        muting_of(b'{"streams": "a", "for": 600}', sent_at, None)
+
+
 @pytest.mark.parametrize(
     ("record", "message"),
     [
@@ -105,6 +111,7 @@ def test_an_event_starts_when_it_was_sent():
         (b'{"streams": "a", "for": "1m", "start": "noon"}', "start: 'noon' is not a date"),
         (b'{"streams": "a", "end": "1970-01-01T00:00Z"}', "must be after the start"),
         (b'{"streams": "a", "for": "1m", "newlevel": true}', "newlevel: Extra inputs"),
+        (b'{"streams": "a", "for": "7d", "start": "9999-12-31"}', "not in the years 1900 to 2999"),
         (b"[" * 5000, "the limit is 4,096"),
     ],
 )

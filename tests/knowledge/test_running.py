@@ -144,6 +144,7 @@ def test_conditions(text, stopped):
         ('healthy = ["March", "April"]', "'March' is not a date"),
         ('[[alerts.mutes]]\nstreams = "*"\nstart = "22:00"\nend = 2026-03-02', "both have dates"),
         ('[[alerts.mutes]]\nstreams = "*"\nstart = "1:00"\nend = "2:00"\ndays = [32]', "weekday"),
+        ('[[alerts.mutes]]\nstreams = "*"\nstart = "1:00"\nend = "2:00"\ndays = "mon-fri"', "nor"),
         ('[[signals]]\nnames = "a"', "needs input_only, angle or valid"),
         ('[[signals]]\nnames = "a"\nvalid = [5, 1]', "the lowest and the highest"),
         ('[[signals]]\nnames = "a"\nvalid = [nan, 1]', "the lowest and the highest"),

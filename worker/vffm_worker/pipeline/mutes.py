@@ -90,8 +90,13 @@ def with_mute(mutings: Mutings, selector: Selector, since: float, until: float) 
 
 
 def with_planned(mutings: Mutings, new: Iterable[Muting]) -> Mutings:
-    """Of two with one selector and one reason, the later ends the earlier, as when work is done."""
-    added = dict.fromkeys((*mutings, *new))
+    """Of two with one selector and one reason, the later ends the earlier, as when work is done.
+
+    If they start together, the one that was given last stands.
+    """
+    latest = {(each.selector, each.reason, each.since): each for each in new}
+    kept = (e for e in mutings if not (is_planned(e) and (e.selector, e.reason, e.since) in latest))
+    added = *kept, *latest.values()
     starts: defaultdict[tuple[Selector, str], list[float]] = defaultdict(list)
     for each in sorted(filter(is_planned, added), key=attrgetter("since")):
         starts[each.selector, each.reason].append(each.since)

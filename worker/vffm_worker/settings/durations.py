@@ -11,6 +11,8 @@ from vffm_model.constants import YEAR
 
 from vffm_worker.pipeline.local_time import DAY
 
+YEARS = range(1900, 3000)
+"""Far enough from the calendar's ends that no offset or length overflows."""
 _UNITS = {"second": 1, "minute": 60, "hour": 3600, "day": DAY, "week": 7 * DAY}
 _SPELLINGS = {"": 1, "sec": 1, "min": 60} | {
     spelling: size for unit, size in _UNITS.items() for spelling in (unit[0], unit, f"{unit}s")
@@ -50,12 +52,14 @@ DurationOrNever = Annotated[
 
 def instant(given: Any) -> date:
     """A date, or a date and a time, as TOML or ISO 8601 writes them."""
-    if isinstance(given, date):
-        return given
     for kind in (date, datetime):
         with suppress(ValueError, AttributeError):
-            return kind.fromisoformat(given.strip())
-    raise ValueError(f"{given!r} is not a date such as 2026-03-02, or 2026-03-02T09:00")
+            given = kind.fromisoformat(given.strip())
+    if not isinstance(given, date):
+        raise ValueError(f"{given!r} is not a date such as 2026-03-02, or 2026-03-02T09:00")
+    if given.year not in YEARS:
+        raise ValueError(f"{given.isoformat()} is not in the years {YEARS[0]} to {YEARS[-1]}")
+    return given
 
 
 Instant = Annotated[date, PlainValidator(instant)]
@@ -70,8 +74,7 @@ def unix_seconds(given: date, zone: tzinfo | None) -> float:
 def period(start: date | float, end: date, zone: tzinfo | None) -> tuple[float, float]:
     """An end that is only a date takes in that whole day. Raises ValueError."""
     since = unix_seconds(start, zone) if isinstance(start, date) else start
-    whole_day = not isinstance(end, datetime) and end < date.max
-    until = unix_seconds(end + timedelta(days=whole_day), zone)
+    until = unix_seconds(end + timedelta(days=not isinstance(end, datetime)), zone)
     if until <= since:
         raise ValueError("the end must be after the start")
     return since, until

@@ -1,5 +1,6 @@
 """An event: a JSON record with which a deploy pipeline, or anyone, announces planned work."""
 
+from datetime import date
 from pathlib import Path
 from typing import Annotated
 from zoneinfo import ZoneInfo
@@ -9,12 +10,13 @@ from pydantic import Field, ValidationError
 from vffm_worker.errors import UsageError
 from vffm_worker.pipeline.local_time import DAY
 from vffm_worker.pipeline.mutes import Muting
-from vffm_worker.settings.durations import Duration, Instant, period, unix_seconds
+from vffm_worker.settings.durations import YEARS, Duration, Instant, period, unix_seconds
 from vffm_worker.settings.signals import Selecting
 
 LARGEST = 4096
 """Bytes."""
 _LONGEST = 7 * DAY
+_LAST_SENT = unix_seconds(date(YEARS.stop, 1, 1), None)
 _LARGEST_FILE = 16 * 2**20
 
 
@@ -40,6 +42,8 @@ def muting_of(data: bytes, sent_at: float | None, zone: ZoneInfo | None) -> Muti
         raise ValueError("; ".join(faults)) from None
     if (since := unix_seconds(event.start, zone) if event.start else sent_at) is None:
         raise ValueError("it needs a start, such as 2026-03-02T09:00Z")
+    if not (event.start or 0 < since < _LAST_SENT):
+        raise ValueError("it needs a start, as the record's own time is missing or wrong")
     if event.end and event.length is None:
         until = period(since, event.end, zone)[1]
     elif event.length is not None and not event.end:

@@ -13,13 +13,14 @@ from vffm_worker.settings.durations import Instant, instant, period
 from vffm_worker.settings.section import listed
 from vffm_worker.settings.signals import Selecting
 
-_WEEK = "mon", "tue", "wed", "thu", "fri", "sat", "sun"
+_IN_FULL = "mondays", "tuesdays", "wednesdays", "thursdays", "fridays", "saturdays", "sundays"
+_WEEK = tuple(each[:3] for each in _IN_FULL)
 _OF_MONTH = {"first": 1, "last": -1}
 
 
 def _day(given: Any) -> str | int:
     name = str(given).strip().lower()
-    if name[:3] in _WEEK:
+    if name[:3] in _WEEK and any(each.startswith(name) for each in _IN_FULL):
         return name[:3]
     number = int(name) if re.fullmatch(r"-?\d\d?", name) else _OF_MONTH.get(name, 0)
     if not 1 <= abs(number) <= 31:
