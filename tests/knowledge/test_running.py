@@ -5,6 +5,7 @@ import pytest
 from msgspec.structs import replace
 from vffm_worker.formats.samples import Treatment
 from vffm_worker.pipeline import conditions
+from vffm_worker.pipeline.doubts import doubts
 
 from tests.knowledge.plant import Plant, clock, rows, settings
 
@@ -93,6 +94,23 @@ def test_a_missing_or_invalid_value_leaves_the_machine_as_it_was():
     plant = Plant(RUNNING + '[[signals]]\nnames = "rpm"\nvalid = [0, 5000]')
     plant.take(rows(TIMES, columns["heat"], rpm=columns["rpm"]))
     assert np.isnan(plant.column("normal")[[1000, 1001, 1600, 1601]]).tolist() == [0, 0, 1, 1]
+
+
+def test_a_condition_names_a_joined_series_by_its_metric_if_there_is_only_one():
+    columns = machine(0)
+    joined = {"rpm,shaft=a": columns["rpm"]}
+    plant = Plant(RUNNING).take(rows(TIMES, columns["heat"], **joined))
+    assert not plant.fired and not doubts(plant.streams, whole=True)
+    plant = Plant(RUNNING).take(rows(TIMES, columns["heat"], **joined, **{"rpm,shaft=b": TIMES}))
+    assert "there are target, rpm,shaft=a, rpm,shaft=b" in doubts(plant.streams, whole=True)[0]
+
+
+@pytest.mark.parametrize("whole", [False, True])
+def test_a_condition_that_never_holds_is_named(whole):
+    heat, modes = machine(0)["heat"], ["auto"] * len(TIMES)
+    plant = Plant("[alerts]\nrunning = 'state == \"Auto\"'").take(rows(TIMES, heat, modes=modes))
+    (doubt,) = doubts(plant.streams, whole=whole)
+    assert "never held, so m has had 2,880 samples" in doubt
 
 
 def test_a_condition_may_read_text():

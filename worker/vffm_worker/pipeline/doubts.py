@@ -1,18 +1,22 @@
 """Finds what the settings say they know, but that has had no effect on the streams at hand."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from difflib import get_close_matches
 
+import numpy as np
 from vffm_model.rule import FEWEST_HEALTHY
 
 from vffm_worker.formats.records import rfc3339
-from vffm_worker.pipeline.knowledge import first, is_named
+from vffm_worker.pipeline.knowledge import column_of, first, is_named
 from vffm_worker.pipeline.modes import is_switch
 from vffm_worker.pipeline.selector import Selector
 from vffm_worker.pipeline.streams import Streams
 
 _LOOKED_AT = 2000
 """Streams, in a worker."""
+_LONG_STOP = 300
+"""Samples."""
 
 
 def doubts(streams: Streams, *, whole: bool) -> list[str]:
@@ -24,6 +28,7 @@ def doubts(streams: Streams, *, whole: bool) -> list[str]:
     slots = slots if whole else slots[:: 1 + len(slots) // _LOOKED_AT]
     found = [*_of_signals(streams, slots, whole)]
     found += filter(None, (next(filter(None, (of(streams, s) for s in slots)), "") for of in _OF))
+    found += filter(None, [_never_ran(streams, slots)])
     if whole:
         entries = [*known.running, *known.healthy, *known.holidays, *known.settle]
         selectors = dict.fromkeys(selector for selector, _ in entries)
@@ -38,7 +43,7 @@ def of_condition(streams: Streams, slot: int) -> str:
         for each in part:
             is_text = isinstance(each.value, str)
             names = list(stream.asset.modes if is_text else streams.signals(slot))
-            if each.name not in names:
+            if column_of(each.name, tuple(names)) is None:
                 what = "text field" if is_text else "signal"
                 lacks = f"{stream.name} has no {what} {each.name!r}"
                 return f"alerts.running: {lacks}; {_hint(each.name, names)}"
@@ -67,7 +72,26 @@ def _of_signals(streams: Streams, slots: list[int], whole: bool) -> Iterator[str
             yield _chooses_none(entry.selector)
         for pattern in entry.names if chosen else ():
             if not any(is_named(name, (pattern,)) for name in names):
-                yield f"signals: {pattern!r} matches no signal; {_hint(pattern, names)}"
+                where = "" if whole else " in this partition"
+                yield f"signals: {pattern!r} matches no signal{where}; {_hint(pattern, names)}"
+
+
+def _never_ran(streams: Streams, slots: list[int]) -> str:
+    """A condition that is always false, as by a slip in its text, hides every fault."""
+    running, chosen = streams.policy.known.running, defaultdict(list)
+    for slot in slots:
+        if not streams.facts["input_only"][slot]:
+            chosen[first(running, streams.matcher(slot), ())].append(slot)
+    for own in (own for condition, own in chosen.items() if condition):
+        gauges = streams.bank.gauges(np.array(own))
+        slot, samples = own[gauges["samples"].argmax()], gauges["samples"].max()
+        unknown = np.isnan(gauges["normal"]).all()
+        if unknown and samples >= _LONG_STOP and streams.bank.is_idle(slot):
+            return (
+                f"alerts.running: it has seldom or never held, so {streams.at[slot].name} has had "
+                f"{samples:,.0f} samples, and is not judged yet"
+            )
+    return ""
 
 
 def _never_kept(streams: Streams, slots: list[int]) -> str:

@@ -82,6 +82,14 @@ def is_named(column: str, patterns: tuple[str, ...]) -> bool:
     return bool(column and (matches(column) or matches(column.partition(",")[0])))
 
 
+def column_of(name: str, columns: tuple[str, ...]) -> int | None:
+    """A joined series needs no labels, if it is the only one of its metric."""
+    if name in columns:
+        return columns.index(name)
+    found = [at for at, column in enumerate(columns) if column.partition(",")[0] == name]
+    return found[0] if len(found) == 1 else None
+
+
 class Knowledge:
     """Applies what is `Known` to the slots of one partition."""
 
@@ -101,9 +109,9 @@ class Knowledge:
         sensors, inputs = zip(*(_signal(entries, name) for name in columns), strict=True)
         test = None
         if condition := first(known.running, matches, ()):
-            names = sorted({each.name for part in condition for each in part} & {*columns})
-            places = ((at, sensors[at]) for at in map(columns.index, names))
-            test = _Test(condition, tuple(zip(names, places, strict=True)))
+            names = sorted({each.name for part in condition for each in part})
+            places = ((name, at) for name in names if (at := column_of(name, columns)) is not None)
+            test = _Test(condition, tuple((name, (at, sensors[at])) for name, at in places))
         calendar = first(known.holidays, matches, ())
         self._placed = with_room(self._placed, slot, np.zeros((), _PLACED))
         self._placed[slot] = (
