@@ -67,6 +67,33 @@ def test_the_words_agree_with_the_numbers():
     assert seen == claims.keys()
 
 
+def test_a_jump_that_ends_within_a_change_is_not_near_its_normal():
+    values = np.random.default_rng(0).normal(100, 1, 1300)
+    values[1000:1200] += 20
+    values[1100:1103] += 60
+    ended = [
+        a["summary"] for a in Plant().take(rows(TIMES[:1300], values)).alerts if a["resolution"]
+    ]
+    assert "but is still above its normal in another episode" in ended[0]
+    assert "is back at its normal" in ended[1]
+
+
+@pytest.mark.parametrize(
+    ("field", "counters", "unit"), [("mem_bytes_total", [], "GB"), ("rx_bytes", ["rx_*"], "GB/s")]
+)
+def test_an_amount_is_for_each_second_only_if_it_is_a_counters(field, counters, unit):
+    values = np.random.default_rng(0).normal(8e9, 1e8, 500)
+    values[400:] *= 2
+    values = np.cumsum(300 * values) if counters else values
+    lines = (f"m {field}={v} {int(time)}000000000" for time, v in zip(TIMES, values, strict=False))
+    records = [kafka_record(line.encode(), offset=n) for n, line in enumerate(lines)]
+    toml = f'[input]\nformat = "influx"\ntarget = "*"\ncounters = {counters}'
+    samples = Decoder(settings(toml).input, 1).decode(records, 0).samples
+    fired = Plant(toml).take([*map(samples.row, range(len(samples)))]).fired
+    assert {"outlier", "asset"} <= {alert["kind"] for alert in fired}
+    assert all(alert["summary"].endswith(f" {unit} is normal.") for alert in fired)
+
+
 def test_a_sensor_that_freezes_near_its_normal_has_not_recovered():
     values = np.random.default_rng(0).normal(50, 1, 1200)
     values[1000], values[1001:1100] = 80, 50.2

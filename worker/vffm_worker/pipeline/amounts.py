@@ -5,6 +5,10 @@ from math import floor, isfinite, log10
 
 import numpy as np
 
+from vffm_worker.formats.wire.filters import wildcards
+
+TOTALS = ("*_total",)
+"""As the formats of series name a counter. Elsewhere, such a name may be a disk's size."""
 _OF_NAME = {
     "bytes": "By", "bits": "bit", "seconds": "s", "milliseconds": "ms", "ms": "ms",
     "microseconds": "us", "nanoseconds": "ns", "percent": "%", "celsius": "Cel", "watts": "W",
@@ -38,12 +42,15 @@ _LADDERS: dict[str, _Ladder] = {
 _PLAIN = (("", 1.0),)
 
 
-def unit_of(stream: str, *, is_rate: bool = False) -> str:
-    """By the suffix of the metric or the column in a stream's name; empty if that gives none."""
+def unit_of(stream: str, counters: tuple[str, ...] = TOTALS) -> str:
+    """By the suffix of the metric or the column in a stream's name; empty if that gives none.
+
+    `counters` are patterns for the names that are read as rates.
+    """
     names = (piece.rpartition("/")[2] for piece in reversed(stream.split(",")))
     for name in (name for name in names if "=" not in name and not _SPEED.search(name)):
         if found := _SUFFIX.search(name):
-            return _OF_NAME[found[1].lower()] + "/s" * bool(is_rate or found[2])
+            return _OF_NAME[found[1].lower()] + "/s" * bool(wildcards(counters)(name))
     return ""
 
 

@@ -9,6 +9,8 @@ from vffm_model.numerics.records import TINY
 from vffm_worker.formats.records import Alert, Cause, time_after
 from vffm_worker.pipeline import sentences, verdicts
 from vffm_worker.pipeline.outcome import Predicted
+from vffm_worker.pipeline.precedents import AWAY
+from vffm_worker.pipeline.state import Alerting
 from vffm_worker.pipeline.streams import Streams
 
 
@@ -21,13 +23,13 @@ def of_event(alert: Alert, event: Event, predicted: Predicted, streams: Streams)
         _add_limit(alert, event.direction, event.seconds_left, predicted, row, streams)
         return
     last = predicted.steps.last_known.item(row)
-    alert.summary = sentences.summarise(alert, event, last, setting_of(slot, streams))
+    other = _other_peak(streams.at[slot].alerting, event)
+    alert.summary = sentences.summarise(alert, event, last, other, setting_of(slot, streams))
 
 
 def setting_of(slot: int, streams: Streams) -> sentences.Setting:
-    return sentences.Setting(
-        streams.unit(slot), streams.policy.timezone, bool(streams.at[slot].columns)
-    )
+    policy, has_features = streams.policy, bool(streams.at[slot].columns)
+    return sentences.Setting(streams.unit(slot), policy.timezone, has_features, policy.counters)
 
 
 def of_step(alert: Alert, predicted: Predicted, row: int, streams: Streams) -> None:
@@ -72,6 +74,14 @@ def add_event(alert: Alert, event: Event, features: list[str]) -> None:
 
 def known(value: float) -> float | None:
     return float(value) if isfinite(value) else None
+
+
+def _other_peak(alerting: Alerting, event: Event) -> float:
+    """A jump may come and go on top of a lasting change, even of one that was dismissed."""
+    kinds = AWAY - {event.kind, event.was}
+    peaks = [each.peaks for kind, each in alerting.episodes.items() if kind in kinds]
+    peaks += [each.peaks for each in alerting.precedents if each.lasts and each.kind in kinds]
+    return max((abs(size) for each in peaks for size in each.values()), default=0.0)
 
 
 def _add_reading(alert: Alert, predicted: Predicted, row: int) -> None:

@@ -317,7 +317,8 @@ class Episodes(Feedback):
             alert.state, alert.resolution = event.state, event.resolution
             details.of_round(alert, ended, self._streams)
             counts = int(ended["away"]), int(ended["missing"]), int(ended["round"]["members"])
-            alert.summary = sentences.of_asset(alert, event, *counts, self._streams.policy.timezone)
+            setting = details.setting_of(slot, self._streams)
+            alert.summary = sentences.of_asset(alert, event, *counts, setting)
 
         self._tell(slot, event, "asset", "asset", now, describe)
 

@@ -51,6 +51,8 @@ class Policy(msgspec.Struct, frozen=True):
     known: Known = Known()
     planned: Mutings = ()
     """The mutes that have dates."""
+    counters: tuple[str, ...] = ()
+    """Patterns for the signals that are rates, for a summary that has only their names."""
 
     @property
     def sole_target(self) -> str | None:

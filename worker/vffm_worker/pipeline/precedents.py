@@ -20,7 +20,7 @@ _FAR = 5.0
 """Spreads from normal at which a reading on the other side is no mere noise."""
 _MOST_PEAKS = 16
 _OWN = 0
-_AWAY: set[Kind] = {"outlier", "change", "drift"}
+AWAY: set[Kind] = {"outlier", "change", "drift"}
 
 Side = Literal["above", "below"] | None
 Peaks = dict[int, float]
@@ -51,7 +51,7 @@ class Precedent(msgspec.Struct, frozen=True, array_like=True):
         return is_called(name, self.episode, self.incident)
 
     def is_as_large(self, alert: Alert) -> bool:
-        if not ({self.kind, alert.kind} <= _AWAY or self.kind == alert.kind):
+        if not ({self.kind, alert.kind} <= AWAY or self.kind == alert.kind):
             return False
         if alert.kind != "asset":
             size, peak = abs(alert.deviation or 0.0), abs(self.peak)

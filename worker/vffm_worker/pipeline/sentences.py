@@ -24,12 +24,14 @@ class Setting(NamedTuple):
     unit: str
     zone: str | None
     has_features: bool
+    counters: tuple[str, ...]
 
 
-def summarise(alert: Alert, event: Event, last: float, setting: Setting) -> str:
+def summarise(alert: Alert, event: Event, last: float, other: float, setting: Setting) -> str:
     """For an alert that has the reading of the sample at which the model gave `event`.
 
-    `last` is the reading before that. Each word of direction is taken from the numbers beside it.
+    `last` is the reading before that, and `other` the largest deviation of any other episode that
+    the stream is in. Each word of direction is taken from the numbers beside it.
     """
     name, length, unit = alert.stream, _length(alert, event), setting.unit
     target, reading = alert.target or 0.0, _reading(alert, unit)
@@ -48,6 +50,9 @@ def summarise(alert: Alert, event: Event, last: float, setting: Setting) -> str:
             )
         return f"{name} has been frozen at {amount(target, unit, 10)} for {length}."
     if alert.state == "resolved":
+        if other and 2 * abs(gap) > min(other, abs(event.deviation)):
+            still = f"is still {_side(gap)} its normal in another episode"
+            return f"{name} is past this after {length}, but {still}: {reading}."
         if 2 * abs(gap) > abs(event.deviation):
             return f"{name} is near enough to its normal after {length}: {reading}."
         return f"{name} is back at its normal after {length}: {reading}."
@@ -70,11 +75,11 @@ def summarise(alert: Alert, event: Event, last: float, setting: Setting) -> str:
         state = "has jumped" if gap > 0 else "has dropped"
     else:
         state = f"is {_side(gap)} {normal}"
-    return f"{name} {state}: {reading}{_blame(alert)}."
+    return f"{name} {state}: {reading}{_blame(alert, setting)}."
 
 
 def of_asset(
-    alert: Alert, event: Event, away: int, missing: int, members: int, zone: str | None
+    alert: Alert, event: Event, away: int, missing: int, members: int, setting: Setting
 ) -> str:
     """For an alert of a round in which so many of its `members` were `away`, or `missing`."""
     name, length = alert.stream, _length(alert, event)
@@ -85,12 +90,13 @@ def of_asset(
     if missing:
         return f"{name} reports, but {missing:,} of its {_count(members, 'signal')} have stopped."
     worse = "got worse, with " if event.worse else ""
-    since = f" since {_date(alert.started_at, zone)}" if alert.started_at else ""
+    since = f" since {_date(alert.started_at, setting.zone)}" if alert.started_at else ""
     state = f"{name} has {worse}{away:,} of {_count(members, 'signal')} away from normal{since}"
     if not alert.streams:
         return f"{state}."
     first = alert.streams[0]
-    target, normal = side_by_side(first.target or 0.0, first.normal or 0.0, unit_of(first.stream))
+    unit = unit_of(first.stream, setting.counters)
+    target, normal = side_by_side(first.target or 0.0, first.normal or 0.0, unit)
     return f"{state}, led by {_within(first.stream, alert)}: {target} where {normal} is normal."
 
 
@@ -193,9 +199,10 @@ def _reading(alert: Alert, unit: str) -> str:
     return "it reads {} where {} is normal".format(*side_by_side(alert.target, alert.normal, unit))
 
 
-def _blame(alert: Alert) -> str:
+def _blame(alert: Alert, setting: Setting) -> str:
     odd = [
-        f"{each.feature} is unusual at {amount(each.value, unit_of(each.feature), 6)}"
+        f"{each.feature} is unusual at "
+        + amount(each.value, unit_of(each.feature, setting.counters), 6)
         for each in alert.causes
         if each.value is not None and abs(each.unusual or 0) >= _UNUSUAL
     ]

@@ -181,7 +181,7 @@ class Streams:
         asset = self.at[slot].asset
         number, cell = self.assets.number_of[asset.name], self.facts["cell"].item(slot)
         is_rate = self.assets.readings.is_counter(number, cell)
-        by_name = unit_of(self.signals(slot)[0], is_rate=is_rate)
+        by_name = unit_of(self.signals(slot)[0], ("*",) if is_rate else ())
         return dict(asset.labels).get(UNIT_LABEL, by_name)
 
     def asset_name(self, slot: int) -> str:

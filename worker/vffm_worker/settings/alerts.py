@@ -10,7 +10,9 @@ from vffm_model import AlertRule, Limits, Parameters
 
 from vffm_worker.formats.records import Kind, Severity
 from vffm_worker.formats.wire import InputSettings
+from vffm_worker.formats.wire.settings import SERIES_FORMATS
 from vffm_worker.pipeline import Policy, Selector, calendars, conditions
+from vffm_worker.pipeline.amounts import TOTALS
 from vffm_worker.pipeline.knowledge import Known, Signals
 from vffm_worker.pipeline.local_time import DAY
 from vffm_worker.pipeline.mutes import MOST_WINDOWS, Muting, Window
@@ -199,4 +201,5 @@ class AlertSettings(_Controls):
             named=named_in_full(given.target_patterns),
             pages=tuple((o.selector, o.pages) for o in self.overrides if o.pages is not None),
             limits=self.limits,
+            counters=given.counter_patterns + TOTALS * (given.format in SERIES_FORMATS),
         )
