@@ -7,6 +7,7 @@ from datetime import datetime
 
 import numpy as np
 from confluent_kafka import Producer
+from confluent_kafka.admin import NewPartitions
 from vffm_worker.formats.samples import Samples
 from vffm_worker.kafka import topics
 from vffm_worker.pipeline import Outcome, Partition, Policy, Selector
@@ -110,3 +111,20 @@ def test_a_mute_is_given_ahead_and_check_names_what_has_no_effect(application):
     send_events(app, {"streams": "db"})
     checked = app.answer("check")
     assert "did you mean 'target'?" in checked and 'it needs either "for"' in checked
+
+
+def test_a_cancelled_event_does_not_come_back_in_a_new_partition(application):
+    app = application(partitions=1)
+    app.settings["topics__events"] = app.topic("events")
+    topics.create(app.admin, {app.topic("events"): {}}, 1)
+    send_events(app, {"streams": "db", "for": "1h"})
+    app.process(pairs(0, 20))
+    assert app.json("alerts", "unmute")["unmuted"] == 1
+    samples = app.topic("samples")
+    app.admin.create_partitions([NewPartitions(samples, 3)])[samples].result()
+    topics.await_partitions(app.admin, [samples], 3)
+    app.state("repartition")
+    app.send(pairs(20, 40))
+    app.start()
+    app.records("predictions", 40 * len(NAMES))
+    assert not app.json("alerts", "list")["mutes"]

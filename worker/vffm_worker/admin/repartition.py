@@ -70,6 +70,7 @@ def _move(store: Store, writer: OfflineWriter, unread: Position) -> Moved:
     names: set[str] = set()
     moved, policy = 0, None
     mutes: Mutings = ()
+    heard: tuple[str, dict[int, int]] = "", {}
     owed: list[Alert] = []
     for number in store.numbers:
         log = store.log(number)
@@ -84,6 +85,12 @@ def _move(store: Store, writer: OfflineWriter, unread: Position) -> Moved:
         # A mute holds for the whole application, so a new partition gets a copy.
         mutes = partition.mutes or mutes
         partition.set_mutes(mutes, outcome)
+        # Nor must it take up the events again, as some may have been cancelled.
+        queue = recovered.journal.queue
+        if queue.replies.events_read:
+            heard = queue.replies.events_id, queue.replies.events_read
+        elif heard[1]:
+            (queue.replies.events_id, queue.replies.events_read), queue.unwritten = heard, True
         names.update(filterfalse(is_verdict, streams.slot_of))
         leaving = [asset for asset in streams.assets.number_of if store.home(asset) != number]
         for copies in _copies(store, streams, leaving, next_entries):
