@@ -13,15 +13,15 @@ _Number = TypeVar("_Number", bound=np.generic)
 
 
 class Terms(Record):
-    """On which a row is judged. All are flags but `turn`, and zeros are the usual."""
+    """On which a row is judged. Most are flags, and zeros are the usual."""
 
     # The caller's
     stopped: Single  # its machine does not run; NaN if that is not known
     idle: Single  # it is not judged, and teaches normal nothing. The screen may set this too
     holiday: Single
-    new_level: Single  # a change that was announced with one has just ended
     late: Single  # it is a late label, and so is `idle` if its sample was
     asked_before: Single  # by so many rows, if that sample is in this batch
+    new_level: float  # the time at which a change that was announced with one has just ended
     # The screen's
     invalid: Single  # its target was outside the valid range, and is NaN now
     faulty: Single  # so have the stream's latest been

@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
+from vffm_worker.formats.samples import Treatment
 from vffm_worker.pipeline import Outcome
 from vffm_worker.pipeline.commands import announce
 from vffm_worker.settings.events import muting_of
@@ -142,3 +144,28 @@ def test_a_count_that_repeats_itself_takes_its_new_level_unless_it_is_pinned(noi
 
     assert sum(bool(pages(seed, pinned=False)) for seed in range(20)) <= 1
     assert all(pages(seed, pinned=True) for seed in range(5))
+
+
+@pytest.mark.parametrize("lag", [5, 30])
+def test_late_labels_show_the_new_level_when_they_come(lag):
+    load, sent = np.random.default_rng(0).normal(100, 1, 1200), []
+    load[1000:] += 25
+    for n, each in enumerate(rows(TIMES[:1200], load)):
+        sent.append(replace(each, target=np.nan, treatment=Treatment(str(n))))
+        sent += [replace(each, target=load[n - lag], treatment=Treatment(str(n - lag)))] * (
+            n >= lag
+        )
+    assert Plant().take(sent).pages
+    assert not Plant().announce(event(1000, new_level=True)).take(sent).pages
+
+
+@pytest.mark.parametrize("stray", [0, int(TIMES[900]) * 10**6], ids=["1970", "before the deploy"])
+@pytest.mark.parametrize("features", [False, True])
+def test_a_sample_out_of_order_does_not_excuse_a_later_fault(stray, features):
+    load, other = np.random.default_rng(0).normal(100, 1, (2, 2100))
+    load[1000:] += 10
+    load[2000:] += 25
+    samples = rows(TIMES[:2100], load, **{"other": other} if features else {})
+    samples[1999] = replace(samples[1999], time=stray)
+    plant = Plant().announce(event(1000, new_level=True)).take(samples)
+    assert plant.paged_rows(1000) == [2000]

@@ -90,7 +90,8 @@ def a_vane_of_which_much_is_known():
     wind, times = (355 + 4 * noise(420, 7)) % 360, clock(420, 3600)
     vane = (wind + noise(420, 8) + 9 * (np.arange(420) >= 380)) % 360
     vane[300:305], terms = -999, np.zeros(420, Terms.dtype)
-    terms["stopped"][250:260], terms["holiday"][320:344], terms["new_level"][380] = 1, 1, 1
+    terms["stopped"][250:260], terms["holiday"][320:344] = 1, 1
+    terms["new_level"][380] = times[380]
     bank = Bank(FEW_NODES)
     slot = bank.add(1)
     duty = Duty(stops=True, settle=7200, healthy=(times[20], times[220]))

@@ -10,6 +10,7 @@ from vffm_model.constants import Constants
 from vffm_model.episodes.finding import Finding
 from vffm_model.evidence import shift
 from vffm_model.judge.sections import Stream
+from vffm_model.learner.reading import Reading
 from vffm_model.normal import rebasing
 from vffm_model.normal.expecting import Expected
 from vffm_model.normal.rebasing import Change
@@ -20,6 +21,18 @@ from vffm_model.numerics.compiler import average, called, compiled, median
 @compiled
 def expect(head: Head, c: Constants) -> None:
     head.survey.left, head.survey.count, head.former.seconds = c.few, 0.0, 0.0
+
+
+@compiled
+def is_due(head: Head, ended: float, reading: Reading) -> bool:
+    """Whether the sample is one of the first few. `ended` is as `Terms.new_level`."""
+    survey = head.survey
+    survey.since = survey.since or head.time  # what ended before this normal began is no news
+    if ended > max(survey.since, head.time):
+        survey.since = ended
+    elif ended:  # a sample that was out of order has led past the same change again
+        survey.left = 0.0
+    return survey.left > 0 and not (reading.late and reading.time < survey.since)
 
 
 @called

@@ -30,7 +30,7 @@ def step(
     time, faulty, head.interval = reading.time, guard[0].seconds, reading.interval
     timed = time != NO_TIME and reading.interval > 0
     ahead, beyond = max(time - head.time, 0.0) if timed and head.time else reading.interval, 0.0
-    announced, surveys = muted, head.survey.left > 0 and not muted
+    announced, surveys = muted, new_level.is_due(head, terms.new_level, reading) and not muted
     # From here on, that only means that the sample teaches nothing.
     muted = muted or surveys or terms.holiday > 0 or terms.kept > 0
     if terms.kept:  # or wear that began in the healthy period would be expected to go on

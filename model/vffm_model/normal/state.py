@@ -27,6 +27,7 @@ class Survey(Record):
     """Of the level after an announced change."""
 
     before: float  # normal, at the last sample before the change
+    since: float  # the time at which that ended
     left: float  # samples
     count: float
     gap: float  # from the old normal: the mean, and the last two

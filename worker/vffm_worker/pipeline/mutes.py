@@ -180,11 +180,11 @@ class Mutes:
         self._cover = with_room(self._cover, slot, _UNCOVERED)
         self._cover[slot] = *self._covers[chosen], windows
 
-    def bring_new_level(self, slots: Ints, previous: Floats, seconds: Floats) -> Flags:
-        """Whether a mute that expects a new level has ended since each stream's last sample."""
-        found = np.zeros(len(slots), bool)
+    def new_levels(self, slots: Ints, previous: Floats, seconds: Floats) -> Floats:
+        """When a mute that expects one ended, if that was since the stream's last sample; or 0."""
+        found = np.zeros(len(slots))
         for schedule, rows in self._by_schedule(slots):
-            found[rows] = schedule.brings_new_level(previous[rows], seconds[rows])
+            found[rows] = schedule.new_level_between(previous[rows], seconds[rows])
         return found
 
     def _cover_of(self, chosen: frozenset[Selector]) -> tuple[float, float, bool, int]:

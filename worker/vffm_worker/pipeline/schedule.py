@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from vffm_worker.formats.samples import Flags, Floats
+from vffm_worker.formats.samples import Floats
 
 
 class Schedule:
@@ -23,7 +23,8 @@ class Schedule:
         left: Floats = np.fmax(ends - seconds, 0.0)
         return left
 
-    def brings_new_level(self, previous: Floats, seconds: Floats) -> Flags:
+    def new_level_between(self, previous: Floats, seconds: Floats) -> Floats:
+        """The end of the last mute between each two times that expects one, or 0."""
         before, after = (np.searchsorted(self._new_levels, t, "right") for t in (previous, seconds))
-        found: Flags = (before < after) & np.isfinite(seconds)
-        return found
+        ends = np.append(0.0, self._new_levels)[after]
+        return np.where((before < after) & np.isfinite(seconds), ends, 0.0)

@@ -47,7 +47,7 @@ def _terms(inputs: Inputs, streams: Streams, local_seconds: Floats) -> Records:
             inputs.late.mark(terms)
     if streams.mutes.expects_levels:
         spans = _before(slots, came_at, streams), in_seconds(came_at)
-        terms["new_level"] = streams.mutes.bring_new_level(slots, *spans)
+        terms["new_level"] = streams.mutes.new_levels(slots, *spans)
     return terms
 
 
