@@ -166,7 +166,7 @@ def test_a_short_name_in_the_header_is_used_if_it_is_clear(read, refusal):
     assert read("Time;y\n(PDT);kW\n2026-07-14 12:00;1\n").rows[0].time[11:16] == "19:00"
     windows = column("2026-07-14 12:00", name="(Pacific Standard Time)")
     assert read(windows).rows[0].time[11:16] == "19:00"
-    for name in ("IST", "AUS Eastern Standard Time"):
+    for name in ("IST", "GMT Daylight Time", "AUS Eastern Standard Time"):
         assert "--timezone" in refusal(column("2026-07-14 12:00", name=f"Time ({name})"))
 
 

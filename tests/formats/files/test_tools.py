@@ -63,6 +63,25 @@ def test_a_document_is_not_taken_for_lines(read, content):
     assert readings(read(content)) == EXPECTED
 
 
+@pytest.mark.parametrize(
+    ("envelope", "spelling"),
+    [
+        ({"timestamp": "2026-03-20T00:00:00Z"}, "%FT%TZ"),
+        ({"date": "03/14/2026"}, "%FT%T+0000"),
+        ({"date": "03/14/2026"}, "%r"),
+    ],
+    ids=["made at", "iostat", "mpstat"],
+)
+def test_the_time_of_an_envelope_does_not_make_it_one_row(read, envelope, spelling):
+    inner = [{"time": f"{t:{spelling}}", "y": y} for t, y in zip(TIMES, FLOWS, strict=True)]
+    assert readings(read(json.dumps({"hosts": [envelope | {"statistics": inner}]}))) == EXPECTED
+
+
+def test_rows_that_hold_events_are_no_envelopes(read):
+    content = [json.loads(each) | {"events": [{"time": "2026-03-01 00:00"}]} for each in RECORDS]
+    assert readings(read(json.dumps(content))) == EXPECTED
+
+
 @pytest.mark.parametrize("first", ['{"time": "2026-03', '{"y": 1,', '{"y":', '00", "y": 1}'])
 def test_lines_whose_first_is_cut_are_not_taken_for_a_document(read, first):
     result = read("\n".join([first, *RECORDS]))
@@ -237,7 +256,7 @@ def test_a_damaged_row_is_no_notice(read, row):
     "content",
     [
         "procs ---cpu--- --timestamp--\n r  us id  UTC\n" + rows(" 1  {n} 59 {t}"),
-        "procs ---cpu---\n r  us id\n" + rows(" 1  {n} 59"),
+        "procs ---cpu---\n r  us id\n 1  12 59\n",
         "Linux (oven) \t14.03.2026\n\n09:00:00  CPU  us  id\n" + rows("{t:%T}  all  {n},25  7,50"),
         "time us\n" + rows("{t:%FT%T} {y}"),
     ],

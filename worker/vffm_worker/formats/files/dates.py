@@ -136,5 +136,6 @@ def kind_of(text: str) -> Literal["moment", "yearless", "date", "clock", "number
     return None if clock["before"] or not _ZONE.fullmatch(clock["after"]) else "clock"
 
 
+@lru_cache(maxsize=4096)
 def is_time_name(name: str) -> bool:
     return bool(_TIME_NAME.fullmatch(unnumbered(name).rpartition(".")[2].lstrip("# ")))

@@ -114,7 +114,7 @@ def find_header(lines: list[str], wanted: str) -> tuple[str, Header]:
     if not named and (len(filled) < 2 or not could_be_header(filled)):
         rows = (split(line, separator) for line in lines)
         texts = ([cell for cell in row if not (row[1:] and kind_of(cell))] for row in rows)
-        if 2 * sum(any(map(_SPACED.search, row)) for row in texts) > sum(map(bool, lines)):
+        if 4 * sum(any(map(_SPACED.search, row)) for row in texts) > sum(map(bool, lines)):
             raise NoTableError("its columns are set apart by spaces; use commas or tabs instead")
     if filled and not named and (any(map(kind_of, filled)) or all(map(_is_value, filled))):
         fault = f"it has no header, only rows such as {listing(header.cells, 4)}"

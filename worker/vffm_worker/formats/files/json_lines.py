@@ -6,7 +6,7 @@ Arrow's JSON reader gives up a block at one bad line or mixed type, so each is p
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import filterfalse, islice
+from itertools import chain, filterfalse, islice
 from typing import Any, Literal
 
 import pyarrow as pa
@@ -84,24 +84,28 @@ def as_lines(text: str) -> Iterator[tuple[str, float]]:
         yield block, 1.0
 
 
-def _rows(node: Any, outer: dict[str, Any], depth: int) -> Iterator[Any]:
+def _rows(node: Any, outer: dict[str, Any], depth: int, alone: bool = True) -> Iterator[Any]:
     """Descends to the objects that have a time. Each takes the fields of those around it."""
     if depth > limits.NESTING:
         raise UsageError(f"it nests over {limits.NESTING} levels deep")
     if not isinstance(node, dict):
         for item in node if isinstance(node, list) else ():
-            yield from _rows(item, outer, depth + 1)
+            yield from _rows(item, outer, depth + 1, len(node) == 1)
         return
-    inner = [value for value in node.values() if _holds_list(value)]
+    inner = {key: value for key, value in node.items() if _holds_list(value)}
     lists = {key: value for key, value in node.items() if isinstance(value, list)}
-    own = outer | {k: v for k, v in node.items() if k not in lists and not _holds_list(v)}
-    if sizes := [len(lists[key]) for key in filter(is_time_name, lists)]:  # An array a column.
+    own = outer | {k: v for k, v in node.items() if k not in lists and k not in inner}
+    firsts = (each[0] for each in lists.values() if each and isinstance(each[0], dict))
+    if alone and any(map(is_time_name, chain(*firsts))):  # An envelope: its time is no row's.
+        own = {k: v for k, v in own.items() if k == "date" or not is_time_name(k)}
+        yield from _rows([*inner.values()], own, depth + 1)
+    elif sizes := [len(lists[key]) for key in filter(is_time_name, lists)]:  # An array a column.
         columns = {key: value for key, value in lists.items() if len(value) == sizes[0]}
         yield from (own | {k: v[row] for k, v in columns.items()} for row in range(sizes[0]))
     elif not inner or any(map(is_time_name, node)):
         yield outer | node
     else:
-        yield from _rows(inner, own, depth + 1)
+        yield from _rows([*inner.values()], own, depth + 1)
 
 
 def _holds_list(value: Any) -> bool:

@@ -110,8 +110,7 @@ class Numbers:
 
     def remarks(self, name: str, used: Container[int]) -> Iterator[str]:
         """What is assumed in reading the `used` series. Refuses one whose scale is unclear."""
-        if self.texts:
-            examples = ", ".join(map(quote, [*self.words][:3]))
+        if examples := ", ".join(map(quote, [*self.words][:3])):
             yield f"{name} has {self.texts:,} value(s) such as {examples} in place of numbers."
         for series in filter(used.__contains__, list(self.units)):
             if not (sizes := self.scales(series)) or SWITCH in sizes:

@@ -27,7 +27,6 @@ from vffm_worker.formats.samples import NO_TIME
 from vffm_worker.formats.wire import InputSettings
 
 Progress = Callable[[float], None]
-
 _OF_PROMETHEUS = re.compile(r'"(resultType|errorType)"\s*:|"metric"\s*:\s*{[^{}]*}\s*,\s*"values"')
 
 

@@ -54,7 +54,8 @@ class Templates:
             trusted[own] = kept = _in_sequence(times[own])
             clock[own] = np.maximum.accumulate(np.where(kept, times[own], times[own][kept][0]))
             # Times that repeat come from a clock that was set back or stopped, not from a shuffle.
-            astray += len(np.setdiff1d(times[own][~kept], times[own][kept]))
+            if 4 * (~kept).sum() > len(own):
+                astray += len(np.setdiff1d(times[own][~kept], times[own][kept]))
         if shuffled or (not as_arrived and back > 1 and 4 * astray > len(rows)):
             order = np.lexsort((-places if back > forward else places, late, times))
         elif np.all(np.diff(times[trusted]) >= 0):  # The series are merged already.

@@ -52,7 +52,7 @@ class TextFile:
 def _encoding_of(path: Path) -> str:
     with path.open("rb") as file:
         # Lines of one-byte ASCII say nothing of the encoding, and would drown the few that do.
-        lines = (line for line in file if not line.isascii() or 0 < line.count(0, 0, 4) < 4)
+        lines = (x for x in file if not x.isascii() or (0 in x and 0 < x.count(0, 0, 4) < 4))
         sample = b"".join(islice(lines, 4096))
     if found := chardet.detect(sample, max_bytes=1 << 15, include_encodings=_ENCODINGS)["encoding"]:
         return found

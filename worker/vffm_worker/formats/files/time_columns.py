@@ -62,13 +62,13 @@ def find_time(
     ranked = sorted((name for name in holds if holds[name] or is_time_name(name)), key=rank)
     kinds = "moment", "yearless", "date", "clock"
     moments, yearless, days, clocks = ([n for n in ranked if holds[n] == k] for k in kinds)
+    named = [name for name in holds if _CLOCK_NAME.fullmatch(folded(name))]
     if ranked and unnumbered(ranked[0]) == "timestamp" and ranked[0] not in clocks:
-        return ranked[:1] + ([*filter(_is_clock_name, clocks)][:1] if ranked[0] in days else [])
+        return ranked[:1] + ([n for n in clocks if n in named][:1] if ranked[0] in days else [])
     if moments:
         return moments[:1]
     # Only its name tells that a column of 18.10.00 or 181000 holds clock times, or 46095 dates.
-    bare_clock = f"{_BARE_CLOCK}|{_DAY_FRACTION}"
-    clocks += [n for n in holds if _is_clock_name(n) and _mostly(rows.text(n), bare_clock)]
+    clocks += [n for n in named if _mostly(rows.text(n), f"{_BARE_CLOCK}|{_DAY_FRACTION}")]
     days = [name for name in days if name not in clocks[:1] or len(days) == 1]
     bare_date = f"{_DAY_NUMBER}|{_NO_YEAR}" if clocks else _DAY_NUMBER
     days += [n for n in holds if folded(n) in _DATE_NAMES and _mostly(rows.text(n), bare_date)]
@@ -119,10 +119,6 @@ def with_year(cells: Cells, rows: Rows, pattern: str | None) -> Cells | None:
         )
     years = rows.text(column[0]) if column else stated.pop()
     return pc.if_else(has(cells, "."), pc.binary_join_element_wise(cells, years, " "), cells)
-
-
-def _is_clock_name(name: str) -> bool:
-    return bool(_CLOCK_NAME.fullmatch(folded(name)))
 
 
 def _mostly(cells: Cells, pattern: str) -> bool:

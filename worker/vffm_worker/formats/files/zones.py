@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from vffm_worker.errors import UsageError
 from vffm_worker.formats.files.dates import DAY, HOUR, OFFSET, offset_of
+from vffm_worker.formats.files.names import folded
 from vffm_worker.formats.files.rows import Rows
 from vffm_worker.formats.samples import Ints
 
@@ -29,7 +30,7 @@ _ABOUT_ZONES = (
 )
 """A line with a year in it may only say when the file was made."""
 _STATED_OFFSET = rf"(?i:utc|gmt|(?:zone|offset)\W*?|\((?=.(?:\d\d?:|\d{{4}}))) ?{OFFSET}"
-_MINUTES_BEHIND = r"^\(PDH-.*\((-?\d{1,3})\)$"
+_MINUTES_BEHIND = r"^\(pdh-.*\((-?\d{1,3})\)$"
 """Windows' Performance Monitor writes (-120) for two hours ahead."""
 
 
@@ -38,7 +39,7 @@ def named_zone(column: str, rows: Rows, given: ZoneInfo | None, first: str) -> t
 
     `given` decides what a short or everyday name stands for.
     """
-    if behind := re.search(_MINUTES_BEHIND, column):
+    if behind := re.search(_MINUTES_BEHIND, folded(column)):
         # That holds for the `first` time. Only a zone can tell when the clocks changed after it.
         ahead, local = timedelta(minutes=-int(behind[1])), given or _of_america(column)
         with suppress(ValueError):
@@ -56,7 +57,7 @@ def named_zone(column: str, rows: Rows, given: ZoneInfo | None, first: str) -> t
                 return ZoneInfo(place[0])
         if offset := re.search(_STATED_OFFSET, text.replace("−", "-")):
             return timezone(offset_of(*offset.groups()) * _MICROSECOND)
-        if re.search(r"(?i:\butc|\bgmt)\b|UTC\b", text):
+        if re.search(r"(?i:\butc|\bgmt(?! \w+ time))\b|UTC\b", text):
             return UTC
         if not given and (name := re.search(_LONG_NAME, text) or re.search(_SHORT_NAME, text)):
             if american := _of_america(name[0]):
