@@ -108,15 +108,18 @@ def _move(tracks: Array[Episode], k: int, rule: Rule, finding: Finding, c: Const
         return move
     odds = fault.recovery(episode.fault, finding, base, c)
     whole = finding.gap / clip(fault.shown(episode.fault, finding, base), c.idle_share, 1.0)
-    if finding.dwell > 1:
+    # A spread that has widened is no recovery, and nor is a frozen value that passes for normal.
+    near = abs(finding.gap - base) <= max(abs(episode.deviation) / 2, 2 * episode.fault.spread)
+    if finding.dwell > 1 or (episode.state == STUCK and finding.dwell_samples >= episode.samples):
         odds = -1.0
     elif episode.state == STUCK or not counts(rule, finding, 2 * whole):
-        odds = 1.0  # half of the rule's least deviation holds it, so that it does not flap
+        odds, near = 1.0, True  # half of the rule's least deviation holds it, lest it flap
     _observe(episode, episode.state, odds, rule, finding, c)
     if episode.back < 2 and odds < 1 and (nested or not tracks[1].state):
         fault.learn(episode.fault, finding, base, c)
     brief = episode.state == STUCK or (episode.state == OUTLIER and episode.away < c.few)
     back = episode.back >= (c.least_calm if brief else c.most_calm)
+    back = back and near and c.far * finding.dwell < 1
     if finding.adapted or (back and episode.inherited):
         return SETTLES
     if back:
@@ -180,6 +183,8 @@ def _observe(
     episode.seconds += finding.seconds
     episode.fault.steady_for += finding.seconds
     episode.distance = clip(abs(finding.gap) / finding.spread, episode.distance, FARTHEST)
+    if abs(finding.gap) > abs(episode.deviation):
+        episode.deviation = finding.gap
     episode.back = max(episode.back + odds, 0.0)
     episode.away += odds < 0
     episode.calm = 0.0 if odds < 0 else episode.calm + 1
@@ -222,4 +227,4 @@ def _tell(episode: Episode, move: int, notice: Notice) -> None:
     notice.state, notice.severity, notice.side = episode.told, episode.severity, episode.side
     notice.started_at, notice.samples = episode.started_at, episode.samples
     notice.distance, notice.offset = episode.distance, episode.fault.lately
-    notice.growing = fault.is_growing(episode.fault)
+    notice.growing, notice.deviation = fault.is_growing(episode.fault), episode.deviation

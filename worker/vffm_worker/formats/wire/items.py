@@ -23,8 +23,8 @@ class Row(msgspec.Struct, gc=False):
 Flat = tuple[Hashable, Any, Any, bytes]
 """A row that is hardly parsed yet: its series, its fields as JSON, its time and its whole text.
 
-The series stands for all that is not a field or the time. The producer's `row` reads the text in
-full, when that is needed.
+The series stands for all that is not a field, the time or the key. The producer's `row` reads the
+text in full, when that is needed.
 """
 
 Point = tuple[Hashable, Any, Any, bytes | None]
@@ -49,6 +49,8 @@ class Series(msgspec.Struct, gc=False):
     """A kind of metric that has no single value."""
     type: MetricType | None = None
     """Of a series of Prometheus's, where its name would mislead."""
+    unit: str = ""
+    """As OpenTelemetry writes it, and after any turning into a rate."""
 
 
 Items = Sequence[Row | Flat | Point | BadSampleError]

@@ -18,6 +18,7 @@ from vffm_worker.formats.wire.otlp.series import (
     NO_VALUE,
     Key,
     Kind,
+    Origin,
     not_otlp,
     per_second,
 )
@@ -26,8 +27,6 @@ QUANTILE = 0.99
 _SCALES = range(-20, 31)
 
 Metric = metrics_pb2.Histogram | metrics_pb2.ExponentialHistogram | metrics_pb2.Summary
-Origin = tuple[bytes, bytes, bytes]
-"""The first three parts of a `Key`."""
 
 
 def add_points(origin: Origin, metric: Metric, points: list[Point | BadSampleError]) -> None:
@@ -104,7 +103,8 @@ def _check_buckets(count: int) -> None:
 
 
 def _key(origin: Origin, ending: bytes, kind: Kind, point: Any) -> Key:
-    resource, scope, name = origin
+    resource, scope, name, unit = origin
+    unit = b"1/s" if ending == b".rate" else unit
     start = point.start_time_unix_nano if kind == "total" else 0
     attributes = (each.SerializeToString() for each in point.attributes)
-    return resource, scope, name + ending, kind, point.flags, start, *attributes
+    return resource, scope, name + ending, unit, kind, point.flags, start, *attributes
