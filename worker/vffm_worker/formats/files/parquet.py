@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from vffm_worker.errors import UsageError
-from vffm_worker.formats.files.names import column_names
+from vffm_worker.formats.files.names import check_width, column_names
 from vffm_worker.formats.files.rows import Cells, Rows
 
 _CHUNK_ROWS = 16_384
@@ -20,6 +20,7 @@ def parquet(path: Path) -> Iterator[Rows]:
         try:
             # With a buffer size, a huge row group is not loaded at once.
             file, end = pa.parquet.ParquetFile(raw, buffer_size=1 << 16, pre_buffer=False), 0
+            check_width(len(file.schema_arrow.names))
             for batch in file.iter_batches(_CHUNK_ROWS, use_threads=False):
                 table, end = pa.Table.from_batches([batch]), end + len(batch)
                 while any(map(pa.types.is_struct, table.schema.types)):

@@ -37,9 +37,8 @@ class Plan:
         """The lines are vffm's own samples: each has its own features, and may have an id."""
         self.id = columns.id or (["id"] if self.own_format else [])
         self.modes: list[str] = []
-        self._choose(
-            [*dict.fromkeys(s.tag for s in survey.series if s.tag)] if self.long else names
-        )
+        signals = [*dict.fromkeys(s.tag for s in survey.series if s.tag)] if self.long else names
+        self._choose(signals)
         read = columns.values if self.long else self.targets + self.features
         numbers = {name: survey.numbers[name] for name in read}
         self.marks = decimal_marks(numbers, survey.options.decimal, semicolons=";" in survey.kinds)

@@ -36,12 +36,12 @@ def content(rows: Rows, name: str) -> str | None:
     """What part of a time most of a column's first cells are."""
     if rows.columns[name].type != pa.string() and not is_time_name(name):
         return None
-    return _usual_kind(rows.text(name))
+    return _usual_kind(rows.text(name), _CELLS_SAMPLED)
 
 
-def _usual_kind(cells: Cells) -> str | None:
+def _usual_kind(cells: Cells, sampled: int) -> str | None:
     filled = cells.filter(pc.not_equal(cells, ""))
-    kinds = Counter(map(kind_of, filled[:_CELLS_SAMPLED].to_pylist()))
+    kinds = Counter(map(kind_of, filled[:sampled].to_pylist()))
     if kinds["moment"]:
         kinds["moment"] += kinds.pop("date", 0)  # Spreadsheets leave out the time at midnight.
     return max(kinds, key=kinds.__getitem__, default=None)
@@ -108,7 +108,7 @@ def with_year(cells: Cells, rows: Rows, pattern: str | None) -> Cells | None:
     """Adds the year from a column or from the lines around the header; None if they have one."""
     if pattern and not re.search("%[YyGcxdj]", pattern):
         raise UsageError("--time-format has no date; pass --time DATE,TIME, or --time '' for none")
-    if re.search("%[YyGcx]", pattern) if pattern else _usual_kind(cells) != "yearless":
+    if re.search("%[YyGcx]", pattern) if pattern else _usual_kind(cells, 5) != "yearless":
         return None
     lines = (line for line in rows.heading if not _OF_THE_FILE.search(line))
     stated = {year for line in lines for year in _YEAR.findall(line)}
