@@ -14,7 +14,7 @@ test: .venv/.has-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/python -c "import vffm_model; vffm_model.compile_kernel()"
+	$(BIN)/python -m vffm_worker.cli.compiling
 	$(BIN)/pytest --numprocesses 4 --dist worksteal
 
 broker: .venv/.has-test

@@ -1,6 +1,7 @@
 """VFF-M-OSELM: robust online regression for many streams. Arrays in, arrays out, no I/O."""
 
-from vffm_model.bank import Bank, compile_kernel
+from vffm_model.bank import Bank
+from vffm_model.compiling import compile_kernel
 from vffm_model.envelope import NewerFormatError, SnapshotError
 from vffm_model.estimator import VFFMOSELM, Step
 from vffm_model.learner.hidden import hidden_weights

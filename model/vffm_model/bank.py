@@ -14,7 +14,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vffm_model import upgrade
-from vffm_model.assets import rounds
 from vffm_model.assets.verdict import Round
 from vffm_model.batch import Batch, checked_rows, checked_slots
 from vffm_model.judge import Judge
@@ -31,22 +30,6 @@ from vffm_model.steps import Event, Kind, Severity, Steps
 
 _DEFAULT_RULE, _NO_ROLE, _NO_LIMITS = AlertRule(), Role(), Limits()
 _NO_DUTY, _PLAIN = Duty(), Sensor()
-
-
-def compile_kernel() -> None:
-    """Compile the kernels, or load them from Numba's cache, now rather than at the first batch."""
-    bank = Bank(Parameters())
-    slots, asset = [bank.add(1)], bank.add(0)
-    bank.set_rule(slots[0], _DEFAULT_RULE, Role("member"), Limits(above=1))
-    bank.describe(slots[0], duty=Duty(stops=True))
-    bank.set_rule(asset, _DEFAULT_RULE, Role("asset"))
-    bank.step_assets([asset], np.zeros(1, Round.dtype), [0.0])
-    bank.step(slots, [[0.0]], [0.0], [0.0])
-    bank.gauges(slots)
-    bank.persistence(slots)
-    bank.clear_feature(slots[0], 0)
-    bank.accept(slots[0])
-    rounds.compile_kernel()
 
 
 class Bank:

@@ -16,7 +16,7 @@ import numpy as np
 from vffm_model.batch import Batch
 from vffm_model.learner import exchange, migration
 from vffm_model.learner.hidden import hidden_weights
-from vffm_model.learner.reading import CAUSE, MAX_CAUSES, READING, SEEN, Readings
+from vffm_model.learner.reading import Readings
 from vffm_model.learner.sections import CLEAR_WORTH, DELAY, SEARCH, Shape
 from vffm_model.numerics.records import Floats, Ints
 from vffm_model.parameters import MAX_FEATURES, Parameters
@@ -59,11 +59,7 @@ class Learner:
             if len(batch.issued):
                 late |= np.isfinite(batch.issued[:, 0]) | ~np.isnan(batch.issued[:, 3])
             store.note_late(batch.slots[late & np.isfinite(batch.targets)])
-        readings = Readings(
-            np.zeros(rows, READING),
-            np.empty(batch.features.shape, SEEN),
-            np.empty((rows, MAX_CAUSES), CAUSE),
-        )
+        readings = Readings.blank(batch.features.shape)
         entry.step_batch(
             store.memory(self.sections), self._settings, self._weights, self._scratch,
             self._recalled, np.zeros(1, exchange.Sample.dtype), batch,

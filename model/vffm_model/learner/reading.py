@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from vffm_model.numerics.records import Records
 from vffm_model.numerics.typed import Record
 
@@ -72,3 +74,9 @@ class Readings(NamedTuple):
     """A `SEEN` for each of the stream's features, and anything after those."""
     causes: Records
     """As many `CAUSE`s as the reading counts, and anything after those."""
+
+    @classmethod
+    def blank(cls, shape: tuple[int, ...]) -> "Readings":
+        """For features of this shape."""
+        causes = np.empty((shape[0], MAX_CAUSES), CAUSE)
+        return cls(np.zeros(shape[0], READING), np.empty(shape, SEEN), causes)

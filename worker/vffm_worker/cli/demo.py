@@ -26,12 +26,14 @@ def demo(
 
     from rich.console import Console
 
+    from vffm_worker.cli.compiling import compiling_announced
     from vffm_worker.demo.waiting import load_model, waiting
 
     console = Console(highlight=False, markup=False, emoji=False)
     with ExitStack() as stack:
         with waiting(console) as announce:
-            load_model(announce)
+            with compiling_announced(says_so=False):
+                load_model(announce)
             announce("Starting an embedded Kafka broker and the worker.")
             from vffm_worker.backtest.results import REPORT
             from vffm_worker.cli.reading import say

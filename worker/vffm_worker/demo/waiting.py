@@ -54,11 +54,12 @@ def waiting(console: Console) -> Iterator[Callable[[str], None]]:
 def load_model(announce: Callable[[str], None]) -> None:
     """Load the compiled model, or compile it and say how far that has come."""
     announce("Loading the model.")
-    import vffm_model
+    import vffm_model.learner
     from numba.core import event
     from numba.extending import is_jitted
 
-    found = walk_packages(vffm_model.__path__, "vffm_model.")
+    # The learner takes longest, and other processes compile the rest meanwhile.
+    found = walk_packages(vffm_model.learner.__path__, "vffm_model.learner.")
     members = (each for module in found for each in vars(import_module(module.name)).values())
     # A function that is inlined is never compiled by itself.
     functions = {f for f in members if is_jitted(f) and f.targetoptions.get("inline") != "always"}
