@@ -156,3 +156,16 @@ def test_mutated_records_give_clean_errors_only(half_way, resealed):
             assert resealed or mutant == half_way[key] or key in stored.recovered.set_aside
             stored.process(SAMPLES[HALF : HALF + 8])
             assert len(stored.predictions) + len(stored.rejects) == 8
+
+
+def test_a_restore_is_exact_when_many_samples_are_replayed_by_asset():
+    stored, samples = StoredPartition(), rows(telemetry(streams=600, steps=70))
+    for start in range(0, len(samples), 1000):
+        stored.process(samples[start : start + 1000])
+    before, latest = stored.state(), stored.streams.hearing.latest
+    assert 0 < sum(key.startswith(b"stream/") for key in stored.log) < 600
+
+    del stored.log[b"head"]  # which would tell the latest sample
+    stored.restart()
+    assert stored.state() == before
+    assert stored.streams.hearing.latest == latest

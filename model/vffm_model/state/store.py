@@ -6,6 +6,7 @@ batching.
 """
 
 import struct
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ import msgspec
 import numpy as np
 
 from vffm_model.envelope import NewerFormatError, SnapshotError
-from vffm_model.numerics.records import Flags, Ints
+from vffm_model.numerics.records import Flags, Floats, Ints
 from vffm_model.parameters import MAX_FEATURES
 from vffm_model.state.sections import (
     Block,
@@ -45,6 +46,14 @@ class Memory(NamedTuple):
     """By layout and section: the offset in bytes, and the number of items."""
 
 
+class _Stage(NamedTuple):
+    """What holds for all streams of one width and roles, between two counts that sections await."""
+
+    number: int
+    """Of their layout."""
+    next_growth: Floats
+
+
 class Store:
     """`retired` sections are read from what an earlier release stored, and handed to the caller."""
 
@@ -56,6 +65,9 @@ class Store:
         self._roles = {section.role for section in sections} - {""}
         self._layouts: list[Layout] = []
         self._numbers: dict[tuple[int, Roles, tuple[bool, ...]], int] = {}
+        dues = ((section.labelled, section.timed, section.late) for section in sections)
+        self._dues = [sorted(each) for each in zip(*dues, strict=True)]
+        self._stages: dict[tuple[object, ...], _Stage] = {}
         self._offsets: dict[tuple[Section, ...], Ints] = {}
         self._blocks: list[Block] = []
         self._free: list[int] = []
@@ -75,13 +87,13 @@ class Store:
         """Start a stream, with these items in the named sections and zeros in the others."""
         _check_width(width)
         counts = labelled, timed, 0
-        number = self._layout_number(width, frozenset(), counts)
-        layout = self._layouts[number]
+        stage = self._stage(width, frozenset(), counts)
+        layout = self._layouts[stage.number]
         block = np.zeros(layout.size, np.uint8)
         for name, items in (contents or {}).items():
             if len(items) and self._named[name] in layout.places:
                 layout.view(block, self._named[name])[:] = items
-        return self._adopt(block, number, counts)
+        return self._adopt(block, stage, counts)
 
     def remove(self, slot: int) -> None:
         self.nbytes -= self._full_size(slot)
@@ -166,20 +178,20 @@ class Store:
         directory, body = data[_HEADER.size :][:size], data[_HEADER.size + size :]
         names = bytes(directory)
         roles = frozenset(each for each in self._roles if f"{each}.".encode() in names)
-        number = self._layout_number(width, roles, counts)
-        layout = self._layouts[number]
-        block = np.zeros(layout.size, np.uint8)
-        retired = {}
+        stage = self._stage(width, roles, counts)
+        layout, retired = self._layouts[stage.number], {}
         if names == layout.directory and len(body) == layout.stored_size:
-            block[: len(body)] = np.frombuffer(body, np.uint8)
+            block = np.empty(layout.size, np.uint8)
+            block.data[: len(body)], block[len(body) :] = body, 0
         else:
+            block = np.zeros(layout.size, np.uint8)
             retired = self._read_sections(directory, body, layout, block)
         if not (
             layout.is_finite(block)
             and all(np.isfinite(numbers(each)).all() for each in retired.values())
         ):
             raise SnapshotError("the model holds a number that is not finite")
-        return self._adopt(block, number, counts), retired
+        return self._adopt(block, stage, counts), retired
 
     def _count(self, kind: int, slots: Ints) -> None:
         counts = self._counts[kind]
@@ -229,8 +241,8 @@ class Store:
     def _lay_out(self, slot: int, width: int, roles: Roles) -> None:
         """Move a stream to the layout that its counts, this width and these roles call for."""
         old = self._layout(slot)
-        number = self._layout_number(width, roles, self._counts_of(slot))
-        layout = self._layouts[number]
+        stage = self._stage(width, roles, self._counts_of(slot))
+        layout = self._layouts[stage.number]
         block = np.zeros(layout.size, np.uint8)
         for section, place in old.places.items():
             if section not in layout.places:
@@ -242,9 +254,9 @@ class Store:
             else:
                 start = layout.places[section].start
                 block[start : start + place.stop - place.start] = self._blocks[slot][place]
-        self._place(slot, block, number)
+        self._place(slot, block, stage)
 
-    def _adopt(self, block: Block, number: int, counts: _Counts) -> int:
+    def _adopt(self, block: Block, stage: _Stage, counts: _Counts) -> int:
         if not self._free:
             if len(self._blocks) == len(self._addresses):
                 self._double()
@@ -252,7 +264,7 @@ class Store:
             self._blocks.append(_FREE)
         slot = self._free.pop()
         self._counts[:, slot] = counts
-        self._place(slot, block, number)
+        self._place(slot, block, stage)
         self.nbytes += self._full_size(slot)
         return slot
 
@@ -261,11 +273,10 @@ class Store:
         self._addresses, self._layout_of, self.widths = np.hstack([whole, 0 * whole])
         self._counts, self._next_growth = np.tile(self._counts, 2), np.tile(self._next_growth, 2)
 
-    def _place(self, slot: int, block: Block, number: int) -> None:
-        layout = self._layouts[number]
+    def _place(self, slot: int, block: Block, stage: _Stage) -> None:
         self._blocks[slot], self._addresses[slot] = block, block.ctypes.data
-        self._layout_of[slot], self.widths[slot] = number, layout.width
-        self._next_growth[:, slot] = layout.next_growth(self._counts_of(slot))
+        self._layout_of[slot], self.widths[slot] = stage.number, self._layouts[stage.number].width
+        self._next_growth[:, slot] = stage.next_growth
 
     def _counts_of(self, slot: int) -> _Counts:
         labelled, timed, late = map(int, self._counts[:, slot].tolist())
@@ -275,6 +286,13 @@ class Store:
         if not 0 <= slot < len(self._blocks) or self._blocks[slot] is _FREE:
             raise ValueError(f"slot {slot} holds no stream")
         return self._layouts[self._layout_of.item(slot)]
+
+    def _stage(self, width: int, roles: Roles, counts: _Counts) -> _Stage:
+        key = width, roles, *map(bisect_right, self._dues, counts)
+        if key not in self._stages:
+            number = self._layout_number(width, roles, counts)
+            self._stages[key] = _Stage(number, np.array(self._layouts[number].next_growth(counts)))
+        return self._stages[key]
 
     def _layout_number(self, width: int, roles: Roles, counts: _Counts) -> int:
         labelled, timed, late = counts
@@ -290,7 +308,7 @@ class Store:
 
     def _full_size(self, slot: int) -> int:
         now, grown = self._layout(slot), (_MAX_SAMPLES, _MAX_SAMPLES, 0)
-        return self._layouts[self._layout_number(now.width, now.roles, grown)].size
+        return self._layouts[self._stage(now.width, now.roles, grown).number].size
 
 
 def _check_width(width: int) -> None:

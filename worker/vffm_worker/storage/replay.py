@@ -1,10 +1,12 @@
 """Turns journal entries into the changes that a recovery must repeat.
 
 A change that an asset's snapshots already include is passed over. The samples of small entries are
-merged into large batches, which is quicker and changes no result.
+merged into large batches and sorted by asset, so that each model takes many samples while it is
+in the processor's cache. That is quicker, and changes no result.
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import repeat
 from operator import attrgetter
 from typing import NamedTuple
@@ -12,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vffm_worker.formats.packing import Packed, unpack
+from vffm_worker.formats.samples import Samples, numbered
 from vffm_worker.groups import Forgotten, PackedSummaries, Released, Summaries
 from vffm_worker.pipeline.outcome import Accepted, Alerted, Change, Dropped, Vacated
 from vffm_worker.storage.format1 import FellSilent
@@ -21,6 +24,8 @@ from vffm_worker.storage.stored import Entry, Learned
 _MERGED_SAMPLES = 50_000
 _MERGED_PER_ASSET = 8
 """A batch grows to the larger of these, since each model is slow to fetch from memory."""
+_SAMPLES_AT_ONCE = 10_000
+"""Few enough that the memory for their results is used again, and not asked of the system."""
 MERGED_SECONDS = 600.0
 """The longest that a batch's entries may span, since all count as processed with the last."""
 
@@ -101,15 +106,25 @@ class _Batch:
             self._of_groups.append(Step(numbers[0], entry.policy, entry.now, whole))
 
     def flush(self) -> list[Step]:
-        changes: list[Change] = []
-        if self._pieces:
-            numbers, pieces = zip(*self._pieces, strict=True)
-            samples = unpack(pieces)
-            entry_of = np.repeat(numbers, [len(piece.streams) for piece in pieces])
-            lacks_from = np.fromiter(map(self._sequences.get, samples.streams, repeat(0)), np.int64)
-            changes.append(samples.take(np.flatnonzero(entry_of >= lacks_from)))
-        changes += self._alerted
+        changes: list[Change] = [*self._lacking(), *self._alerted]
         self._pieces, self._alerted, self._count = [], [], 0
         of_groups, self._of_groups = self._of_groups, []
         merged = [Step(self._first_entry, self._policy, self._now, change) for change in changes]
         return sorted(merged + of_groups, key=attrgetter("entry"))
+
+    def _lacking(self) -> list[Samples]:
+        """The samples that snapshots lack, by asset. Each asset's keep their order."""
+        if not self._pieces:
+            return []
+        numbers, pieces = zip(*self._pieces, strict=True)
+        samples = unpack(pieces)
+        entry_of = np.repeat(numbers, [len(piece.streams) for piece in pieces])
+        names, assets = numbered(samples.streams)
+        lacks_from = np.fromiter(map(self._sequences.get, names, repeat(0)), np.int64)
+        rows = np.flatnonzero(entry_of >= lacks_from[assets])
+        # The newest sample's asset comes last, as the partition remembers the last that it heard.
+        turns = np.where(assets[rows] == assets[rows[-1:]], len(names), assets[rows])
+        rows = rows[np.argsort(turns, kind="stable")]
+        # One string for each name, which later lookups find in the cache.
+        samples = replace(samples, streams=np.array(names, object)[assets].tolist())
+        return list(map(samples.take, np.array_split(rows, 1 + len(rows) // _SAMPLES_AT_ONCE)))
