@@ -25,6 +25,7 @@ bench: .venv/.has-test .venv/.has-bench
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.state
+	$(BIN)/python -m benchmarks.distance
 	$(BIN)/python -m benchmarks.soak
 	$(BIN)/python -m benchmarks.hosts
 	$(BIN)/python -m benchmarks.backtest

@@ -38,7 +38,7 @@ def test_slow_or_failed_batches_shrink_but_never_to_nothing():
     first = size()
     batcher.note_success(0.01)
     assert size() > 1.9 * first
-    batcher.note_success(4.0)
+    batcher.note_success(8.0)
     assert size() < first / 3
     for _ in range(30):
         batcher.note_failure()

@@ -19,6 +19,7 @@ from confluent_kafka.admin import AdminClient
 from vffm_worker.errors import RunError
 from vffm_worker.kafka import clients, offsets, topics
 from vffm_worker.kafka.batching import Source, has_enough, is_overfull
+from vffm_worker.kafka.fetching import Fetcher
 from vffm_worker.kafka.isolation import Isolation
 from vffm_worker.kafka.offsets import Place
 from vffm_worker.kafka.restore import Restorer
@@ -28,8 +29,6 @@ from vffm_worker.kafka.unreadable import BatchEnds
 from vffm_worker.monitoring import Monitor
 from vffm_worker.monitoring.logs import log
 from vffm_worker.settings import Settings
-
-_MOST_RECORDS, _MOST_BYTES = 40_000, 16 * 2**20
 
 
 class _Unreadable(NamedTuple):
@@ -54,6 +53,7 @@ class Assignment:
         self._unreadable: dict[Place, _Unreadable] = {}
         self._batch_ends = BatchEnds(settings)
         self._consumer = clients.consumer(settings)
+        self._fetcher = Fetcher(settings, self._consumer, self.sources)
         self._consumer.subscribe(
             [settings.topics.samples],
             on_assign=self._on_assign,
@@ -71,7 +71,8 @@ class Assignment:
         self.group = self._consumer.consumer_group_metadata()
         # With enough to do, poll only to stay in the group.
         busy, overfull = has_enough(self.tasks.values()), is_overfull(self.tasks.values())
-        for place, run in _runs(self._consumer.consume(1, 0) if busy else self._fetch(seconds)):
+        messages = self._consumer.consume(1, 0) if busy else self._fetcher.fetch(seconds)
+        for place, run in _runs(messages):
             source = self.sources.get(place)
             if error := run[0].error():
                 self._on_event(place, run[0].offset() or 0, error)
@@ -92,36 +93,21 @@ class Assignment:
     def rest(self, task: Task, seconds: float) -> None:
         """Its next records cannot be decoded now. Leave them for a while."""
         source = task.samples if task.samples.batch else task.forwarded
-        self._unassign([self._places(task.number)[task.sources.index(source)]])
+        self._fetcher.unassign([self._places(task.number)[task.sources.index(source)]])
         source.rests_until = monotonic() + seconds
         source.choose_batch(0)
 
     def close(self) -> None:
         self._batch_ends.close()
         self._consumer.close()
+        self._fetcher.close()
         self._restorer.close()
-
-    def _fetch(self, seconds: float) -> list[Message]:
-        """A few records at a time, since their size is known only once they are here."""
-        messages: list[Message] = []
-        size, deadline = 0, monotonic() + seconds
-        while len(messages) < _MOST_RECORDS and size < _MOST_BYTES:
-            some = self._consumer.consume(clients.RECORDS_IN_A_POLL, max(deadline - monotonic(), 0))
-            messages += some
-            size += sum(map(len, some))
-            if len(some) < clients.RECORDS_IN_A_POLL:
-                break
-        return messages
 
     def _seek(self, place: Place) -> None:
         """Forget what the client has fetched, and go on from the source's next offset."""
-        self._unassign([place])
+        self._fetcher.unassign([place])
         self.sources[place].rests_until = None
-        self._consumer.incremental_assign([TopicPartition(*place, self.sources[place].fetched)])
-
-    def _unassign(self, places: Iterable[Place]) -> None:
-        reading = (place for place in places if not self.sources[place].rests_until)
-        self._consumer.incremental_unassign([TopicPartition(*place) for place in reading])
+        self._fetcher.assign([place])
 
     def _wake_rested(self) -> None:
         for place, source in self.sources.items():
@@ -145,7 +131,7 @@ class Assignment:
 
     def _on_revoke(self, how: str, consumer: Consumer, revoked: list[TopicPartition]) -> None:
         numbers = sorted(each.partition for each in revoked)
-        self._unassign(place for n in numbers if n in self.tasks for place in self._places(n))
+        self._fetcher.unassign(p for n in numbers if n in self.tasks for p in self._places(n))
         for number in numbers:
             self._restorer.cancel(number)
             self._forget(number)
@@ -162,7 +148,7 @@ class Assignment:
         for number, restored in self._restorer.collect().items():
             task = self.tasks[number] = Task(restored, self._isolations[number])
             self.sources.update(zip(self._places(number), task.sources, strict=True))
-            self._consumer.incremental_assign(self.offsets([task]))
+            self._fetcher.assign(self._places(number))
             self._monitor.running(number, task.pipeline, restored.damaged, task.ledger)
             self._monitor.missed("moved", restored.skipped)
         capacity = self._settings.limits.shared_among(max(len(self.tasks) + len(self._restorer), 1))
@@ -170,7 +156,7 @@ class Assignment:
             task.pipeline.capacity = capacity
 
     def _stop(self, number: int) -> None:
-        self._unassign(self._places(number))
+        self._fetcher.unassign(self._places(number))
         self._forget(number)
 
     def _forget(self, number: int) -> None:

@@ -16,9 +16,10 @@ from confluent_kafka import Message
 
 from vffm_worker.kafka.forwarding import SCATTERED, SUMMARIES
 
-_SECONDS = 0.5
-_FIRST_BYTES, _MOST_BYTES = 2**20, 8 * 2**20
-_HELD_BATCHES = 4
+_SECONDS = 1.0
+"""Long beside a transaction's eight or so round trips, even to brokers 20 ms away."""
+_FIRST_BYTES, _MOST_BYTES = 2**20, 16 * 2**20
+_HELD_BATCHES = 2
 _LONGEST_HOLD = 60.0
 """Seconds. Enough for another worker's partitions to be taken over and restored."""
 
@@ -106,7 +107,7 @@ def has_enough(tasks: Collection[Task]) -> bool:
 
 def is_overfull(tasks: Collection[Task]) -> bool:
     """Whether even the one record that each poll brings must not be kept."""
-    return sum(task.samples.size + task.forwarded.size for task in tasks) > 32 * _MOST_BYTES
+    return sum(task.samples.size + task.forwarded.size for task in tasks) > 16 * _MOST_BYTES
 
 
 def _is_scattered(source: Source) -> bool:
