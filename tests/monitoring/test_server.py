@@ -1,10 +1,11 @@
 import gzip
 import resource
-import select
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
+from threading import Event, Semaphore
+from types import SimpleNamespace
 
 import pytest
 from vffm_worker.errors import UsageError
@@ -81,20 +82,37 @@ def test_stuck_clients_hold_up_neither_the_loop_nor_other_clients(observed, port
 
 
 @pytest.mark.parametrize("sent", [b"", b"GET /healthz HTTP/1.1\r\nHost: "])
-def test_idle_clients_are_displaced_so_that_probes_and_scrapes_get_through(port, sent, capsys):
+def test_probes_and_scrapes_get_past_many_idle_clients(port, sent, capsys):
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     with ExitStack() as stack:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(limits[0], 2048), limits[1]))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(limits[0], 4096), limits[1]))
         stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, limits)
-        hung_up = select.poll()
         for _ in range(1050):
             client = stack.enter_context(socket.create_connection(("127.0.0.1", port)))
             client.sendall(sent)
-            hung_up.register(client, select.POLLIN)
 
         assert get(port, "/healthz")[0] == get(port, "/metrics")[0] == 200
-        assert len(hung_up.poll(0)) >= 1050 - 64
     assert capsys.readouterr().err == ""
+
+
+def test_scrapes_that_hang_are_few_at_once_and_block_no_probe():
+    began, may_end = Semaphore(0), Event()
+
+    def scrape():
+        began.release()
+        may_end.wait()
+        return b"whole"
+
+    slow = SimpleNamespace(scrape=scrape, status=Observed().monitor.status)
+    with serve(slow, HttpSettings(port=0)) as port, ThreadPoolExecutor(20) as threads:
+        answers = [threads.submit(get, port, "/metrics") for _ in range(20)]
+        try:
+            assert all(began.acquire(timeout=60) for _ in range(8))
+            assert get(port, "/healthz")[0] == 200
+            assert not began.acquire(blocking=False)
+        finally:
+            may_end.set()
+        assert {each.result() for each in answers} == {(200, b"whole")}
 
 
 def test_a_loop_that_hangs_with_the_lock_is_still_reported(observed, port, monkeypatch):
@@ -126,19 +144,13 @@ def test_scrapes_are_whole_while_streams_come_and_go():
     assert counts <= {(0, 0), (30, 20)}
 
 
-def test_a_port_in_use_is_one_line_that_names_the_setting(observed, port):
+@pytest.mark.parametrize("chosen", [{"port"}, set()], ids=["chosen", "by default"])
+def test_a_port_in_use_is_one_line_that_names_it_and_the_setting(observed, port, chosen):
     with (
         pytest.raises(UsageError, match=f"port {port}: .*in use; .*VFFM_HTTP__PORT$"),
-        serve(observed.monitor, HttpSettings(port=port)),
+        serve(observed.monitor, HttpSettings.model_construct(_fields_set=chosen, port=port)),
     ):
         pass
-
-
-def test_a_default_port_in_use_gives_way_to_a_later_one(observed, port):
-    as_default = HttpSettings.model_construct(_fields_set=set(), port=port)
-    with serve(observed.monitor, as_default) as second:
-        assert second > port
-        assert get(second, "/healthz")[0] == 200
 
 
 @pytest.mark.parametrize("host", ["é" * 70, "127.0.0.1\0\n"])

@@ -86,6 +86,8 @@ def guide(addresses):
     install, *lines = (shlex.split(line, comments=True) for line in block.splitlines())
     assert (install, len(lines) < 5) == (["pip", "install", "."], True)
     variables = dict(each.split("=") for line in lines if line[0] == "export" for each in line[1:])
+    # The two share a machine, so only one may have the default port.
+    assert lines[-2].pop(0).startswith("VFFM_HTTP__PORT=")
     return variables, [[each for each in line[1:] if each != "&"] for line in lines[-2:]]
 
 

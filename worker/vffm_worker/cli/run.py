@@ -28,9 +28,6 @@ def run(config: Config = None) -> None:
     logs.configure(settings.log.level, as_json=settings.log.is_json(sys.stderr.isatty()))
     monitor = Monitor(settings.metrics)
     with serve(monitor, settings.http) as port, deliver(monitor, settings):
-        if settings.http.port not in (0, port):
-            taken = f"port {settings.http.port} is in use, so the metrics are on another"
-            logs.log(logging.WARNING, "port_taken", taken, http_port=port)
         admin = clients.connect(settings)
         topology = topics.prepare(admin, settings)
         for warning in topology.warnings:

@@ -1,19 +1,14 @@
-"""The HTTP endpoints. Each client has a thread of its own, and none holds a lock as it writes.
+"""The HTTP endpoints. Each client has a thread of its own, so a slow one blocks no probe."""
 
-The number of clients is bounded. When all places are taken, a newcomer displaces the client that
-has been idle for longest, so connections that are merely held open block no probe or scrape.
-"""
-
-import errno
 import gzip
 import socket
 import socketserver
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
-from threading import Lock, Semaphore, Thread
+from threading import Semaphore, Thread
 from typing import Any, Protocol
 
 from prometheus_client.exposition import gzip_accepted
@@ -22,8 +17,8 @@ from vffm_worker.errors import UsageError
 from vffm_worker.settings import HttpSettings
 
 _CLIENT_SECONDS = 10.0
-_MOST_CLIENTS = 64
-_SPARE_PORTS = 63
+_MOST_SCRAPES = 8
+"""At once, since each holds its whole answer until its client has read it."""
 _METRICS = "text/plain; version=0.0.4; charset=utf-8"
 
 
@@ -46,7 +41,7 @@ class Observed(Protocol):
 def serve(monitor: Observed, settings: HttpSettings) -> Iterator[int]:
     """Answer /metrics, /healthz and /readyz, and yield the port. Raises UsageError."""
     try:
-        server = _bind(monitor, settings)
+        server = _Server(monitor, settings.host, settings.port)
     except (OSError, TypeError) as error:
         raise UsageError(
             f"cannot serve metrics on {settings.host!r}, port {settings.port}: "
@@ -60,59 +55,15 @@ def serve(monitor: Observed, settings: HttpSettings) -> Iterator[int]:
             server.shutdown()
 
 
-def _bind(monitor: Observed, settings: HttpSettings) -> "_Server":
-    """Unless the user chose the port, take the next free one, so that workers can share a host."""
-    last = settings.port + (0 if "port" in settings.model_fields_set else _SPARE_PORTS)
-    for port in range(settings.port, last):
-        try:
-            return _Server(monitor, settings.host, port)
-        except OSError as error:
-            if error.errno != errno.EADDRINUSE:
-                raise
-    return _Server(monitor, settings.host, last)
-
-
 class _Server(socketserver.ThreadingTCPServer):
     allow_reuse_address = True
     daemon_threads = True
     request_queue_size = 1024
 
     def __init__(self, monitor: Observed, host: str, port: int) -> None:
-        self.monitor = monitor
-        self._places, self._lock = Semaphore(_MOST_CLIENTS), Lock()
-        self._clients: dict[socket.socket, bool] = {}
-        """Oldest first, with whether each has sent its whole request."""
+        self.monitor, self.scrapes = monitor, Semaphore(_MOST_SCRAPES)
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         super().__init__((host, port), _Handler)
-
-    def process_request(self, request: Any, client_address: Any) -> None:
-        if not self._places.acquire(blocking=False):
-            self._displace_one()
-            self._places.acquire()
-        with self._lock:
-            self._clients[request] = False
-        super().process_request(request, client_address)
-
-    def note_request(self, client: socket.socket) -> bool:
-        """False if the client was displaced, and its request only seems to have ended."""
-        with self._lock:
-            if has_place := client in self._clients:
-                self._clients[client] = True
-        return has_place
-
-    def shutdown_request(self, request: Any) -> None:
-        with self._lock:
-            self._clients.pop(request, None)
-        super().shutdown_request(request)
-        self._places.release()
-
-    def _displace_one(self) -> None:
-        """Its thread wakes from reading or writing, and gives its place back."""
-        with self._lock, suppress(OSError):
-            if self._clients:
-                client = min(self._clients, key=self._clients.__getitem__)
-                del self._clients[client]
-                client.shutdown(socket.SHUT_RDWR)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         """A client that hangs up is no fault of ours."""
@@ -125,12 +76,11 @@ class _Handler(BaseHTTPRequestHandler):
     timeout = _CLIENT_SECONDS
 
     def do_GET(self) -> None:
-        if not self.server.note_request(self.connection):
-            return
         monitor = self.server.monitor
         match self.path.partition("?")[0]:
             case "/metrics":
-                self._answer(HTTPStatus.OK, monitor.scrape(), _METRICS)
+                with self.server.scrapes:
+                    self._answer(HTTPStatus.OK, monitor.scrape(), _METRICS)
             case "/healthz":
                 self._probe(monitor.status.why_unhealthy())
             case "/readyz":
