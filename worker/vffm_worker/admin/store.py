@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import partial
 from math import nan
 from time import monotonic
 
@@ -11,10 +10,10 @@ from confluent_kafka.admin import AdminClient
 
 from vffm_worker.errors import RunError
 from vffm_worker.kafka import clients, offsets, topics
+from vffm_worker.kafka.alerts_topic import AlertsTopic
 from vffm_worker.kafka.forwarding import home
-from vffm_worker.kafka.horizon import alerts_horizon
 from vffm_worker.kafka.offsets import Place
-from vffm_worker.kafka.reading import explained, extent, published_alerts, scan, state_reader
+from vffm_worker.kafka.reading import explained, extent, scan, state_reader
 from vffm_worker.kafka.state_log import StateLog, outline
 from vffm_worker.pipeline import Policy
 from vffm_worker.settings import Settings
@@ -72,10 +71,11 @@ class Store:
     def recover(
         self, log: dict[bytes, bytes], policy: Policy | None = None, *, as_stored: bool = True
     ) -> Recovered:
-        alerts = partial(published_alerts, self.settings, self.admin, Deadline("reading alerts"))
-        horizon = partial(alerts_horizon, self.settings, self.admin, Deadline("reading alerts"))
+        alerts = AlertsTopic(self.settings, self.admin, Deadline("reading alerts"))
         policy = policy or self.settings.policy
-        return recover(log, policy, as_stored=as_stored, published=alerts, horizon=horizon)
+        return recover(
+            log, policy, as_stored=as_stored, published=alerts.since, horizon=alerts.horizon
+        )
 
     def is_unattended(self) -> bool:
         """Whether the broker says that the group has no member. It may decline to say."""

@@ -179,6 +179,12 @@ def raise_if_lasting(error: KafkaError) -> None:
         raise RunError(f"{error.str()}; {remedy}")
 
 
+def note_retry(error: KafkaException, **fields: object) -> None:
+    """Log that the state will be read again. Raises RunError if that could not help."""
+    raise_if_lasting(cause(error))
+    log(logging.WARNING, "restore_retried", cause(error).str(), **fields)
+
+
 def _create(kind: Any, settings: Settings, tuning: dict[str, Any], fixed: dict[str, Any]) -> Any:
     """The user's properties override `tuning`, and `fixed` overrides both."""
     common = {"client.id": settings.application_id, "logger": _librdkafka, "error_cb": _log_error}

@@ -1,14 +1,14 @@
-"""Reads a range of one partition outside the group: the state log, or published alerts."""
+"""Reads a range of one partition outside the group, such as the state log."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 from confluent_kafka.admin import AdminClient
 from vffm_model import NewerFormatError
 
 from vffm_worker.errors import RunError
-from vffm_worker.kafka import clients, offsets, topics
+from vffm_worker.kafka import clients, offsets
 from vffm_worker.kafka.offsets import Edge, Place
 from vffm_worker.settings import Settings
 from vffm_worker.storage.recovery import ShapeChangedError
@@ -56,21 +56,6 @@ def scan(reader: Consumer, place: Place, span: range, report: Report) -> Iterato
             if not error and offset < span.stop:
                 yield message
     reader.unassign()
-
-
-def published_alerts(
-    settings: Settings, admin: AdminClient, report: Report, since: float
-) -> Iterator[bytes]:
-    """The alerts that were committed from that Unix time on, partition by partition."""
-    topic = settings.topics.alerts
-    if not (description := topics.describe(admin, topic)):
-        return
-    with closing(clients.consumer(settings)) as reader:
-        for number in range(description.partition_count):
-            end = offsets.find(admin, (topic, number), "end")
-            first = offsets.at_time(reader, (topic, number), int(since * 1000))
-            span = range(end if first is None else first, end)
-            yield from filter(None, map(Message.value, scan(reader, (topic, number), span, report)))
 
 
 @contextmanager

@@ -11,10 +11,9 @@ from time import monotonic
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient
 
-from vffm_worker.kafka import intents, offsets
-from vffm_worker.kafka.clients import cause, raise_if_lasting
-from vffm_worker.kafka.horizon import alerts_horizon
-from vffm_worker.kafka.reading import Report, explained, published_alerts, state_reader
+from vffm_worker.kafka import clients, intents, offsets
+from vffm_worker.kafka.alerts_topic import AlertsTopic
+from vffm_worker.kafka.reading import Report, explained, state_reader
 from vffm_worker.kafka.state_log import StateLog, outline
 from vffm_worker.kafka.topics import Topology, repartition_needed
 from vffm_worker.monitoring import Monitor
@@ -28,6 +27,8 @@ from vffm_worker.storage.stored import Position
 _AT_ONCE = 2
 """One replays while another reads. More would only hold more logs in memory."""
 _RETRY_SECONDS = 1.0
+_READING = 0.8
+"""The share of a restore's progress that reading its log stands for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,8 +94,7 @@ class Restorer:
             try:
                 return self._restore(number, report)
             except KafkaException as error:
-                raise_if_lasting(cause(error))
-                log(logging.WARNING, "restore_retried", cause(error).str(), partition=number)
+                clients.note_retry(error, partition=number)
             except Exception as error:
                 error.add_note(f"while restoring partition {number} of the state topic")
                 raise
@@ -106,17 +106,22 @@ def restore(
 ) -> Restored:
     """Blocks, so it runs beside the loop. Raises RunError, or KafkaException if worth retrying."""
     topics, began = settings.topics, monotonic()
+
+    def or_first(offset: int, topic: str) -> int:
+        return offset if offset >= 0 else offsets.find(admin, (topic, number), "first")
+
     with closing(state_reader(settings)) as reader, explained(settings):
         state = StateLog(settings, admin, reader)
-        records, _, group, group_forwarded = state.read(number, lambda part: report(0.8 * part))
+        records, _, group, group_forwarded = state.read(number, lambda p: report(_READING * p))
         # Whoever commits an offset in the repartition topic writes a head with it.
         lost = group_forwarded >= 0 and stored.HEAD not in records
         intent = records.get(intents.KEY)
-        alerts = partial(published_alerts, settings, admin, lambda _: report(0.8))
-        horizon = partial(alerts_horizon, settings, admin, lambda _: report(0.8))
         ledger = Ledger(records)
-        recovered = recover(records, settings.policy, published=alerts, horizon=horizon)
-        laid_out = recovered.position or _neighbour(state, number, report)
+        alerts = AlertsTopic(settings, admin, lambda _: report(_READING))
+        recovered = recover(
+            records, settings.policy, published=alerts.since, horizon=alerts.horizon
+        )
+        laid_out = recovered.position or _neighbour(state, number, lambda _: report(_READING))
     if laid_out and laid_out.partition_count != topology.partition_count:
         raise repartition_needed(
             topics, laid_out.partition_count, topology.partition_count, "the state"
@@ -136,13 +141,10 @@ def restore(
     if was and was.offset >= 0 and kept < 0:
         message = "the input is not the topic that the models learned from; they carry on with it"
         log(logging.WARNING, "input_replaced", message, partition=number, was=was.topic)
-    offset = _reconcile(kept, group, number)
-    if offset < 0:
-        offset = offsets.find(admin, (topics.samples, number), "first")
+    offset = or_first(_reconcile(kept, group, number), topics.samples)
     same_topic = was and was.forwarded_topic_id == repartition_id
     forwarded = was.forwarded_offset if was and same_topic else group_forwarded
-    if forwarded < 0:
-        forwarded = offsets.find(admin, (topics.repartition, number), "first")
+    forwarded = or_first(forwarded, topics.repartition)
 
     streams, seconds = len(recovered.partition.streams), round(monotonic() - began, 2)
     details = {"partition": number, "streams": streams, "offset": offset, "seconds": seconds}
@@ -156,7 +158,7 @@ def restore(
 
 def _neighbour(state: StateLog, number: int, report: Report) -> Position | None:
     """Another partition's position. One with no state may be new, its streams living elsewhere."""
-    others = (state.read(other, lambda _: report(0.8), value_of=outline) for other in range(number))
+    others = (state.read(other, report, value_of=outline) for other in range(number))
     return next((other.position for other in others if other.position), None)
 
 

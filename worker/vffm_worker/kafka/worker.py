@@ -135,8 +135,7 @@ class Worker:
         try:
             check()
         except KafkaException as error:
-            clients.raise_if_lasting(clients.cause(error))
-            log(logging.WARNING, "restore_retried", clients.cause(error).str())
+            clients.note_retry(error)
             sleep(_RETRY_SECONDS)
             return False
         return True
