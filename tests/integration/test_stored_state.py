@@ -2,12 +2,11 @@
 
 import json
 import signal
-import struct
-import zlib
 
 from confluent_kafka import Producer
 from confluent_kafka.admin import NewPartitions
 from vffm_model import AlertRule
+from vffm_model.envelope import seal
 from vffm_worker.admin.repartition import grow
 from vffm_worker.kafka import topics
 from vffm_worker.pipeline import Policy
@@ -19,9 +18,9 @@ from tests.telemetry import assert_same, by_stream, telemetry, undisturbed
 PAIRS = telemetry(streams=8, steps=500)
 
 
-def overwrite(app, key, value):
+def overwrite(app, key, value, role="state"):
     producer = Producer({"bootstrap.servers": app.address})
-    producer.produce(app.topic("state"), value, key, 0)
+    producer.produce(app.topic(role), value, key, 0)
     assert producer.flush(30) == 0
 
 
@@ -76,13 +75,18 @@ def test_a_corrupt_snapshot_is_set_aside_and_the_other_streams_go_on(application
     assert b"damaged/" + key not in latest(app)
 
 
-def test_state_from_a_newer_release_is_refused_and_left_alone(application):
+def test_samples_and_state_from_a_newer_release_stop_the_worker_and_are_left_alone(application):
     app = application(partitions=1)
     app.process(PAIRS[:200])
-    body = b"VFFM" + struct.pack("<I", 99) + b"who knows"
-    overwrite(app, b"stream/pump-1", body + struct.pack("<I", zlib.crc32(body)))
+    offset = app.end_of("repartition")
+    overwrite(app, None, seal(b"who knows", 99), "repartition")
+    assert "a newer vffm shares this group" in app.start().refusal()
+    assert app.committed(app.topic("repartition")) == offset
+    assert app.records("dead-letters") == []
+
+    overwrite(app, b"stream/pump-1", seal(b"who knows", 99))
     before = latest(app)
-    assert "newer vffm" in app.start().refusal()
+    assert "written by a newer vffm" in app.start().refusal()
     assert latest(app) == before
 
 

@@ -218,11 +218,18 @@ def test_a_reset_of_some_of_an_assets_streams_is_replayed(reset):
     assert (results(stored, "pump/rpm")[-1][1] is None) == (reset == "pump")
 
 
-def test_a_worker_that_still_has_one_target_learns_the_rows_of_one_that_has_several():
-    behind, expected = StoredPartition(policy("flow")), StoredPartition(policy("flow"))
-    behind.process(machines(60))
+def test_a_worker_that_still_has_one_target_keeps_rows_of_several_as_dead_letters():
+    behind, rows = StoredPartition(policy("flow")), machines(60)
+    behind.process(with_one_target(rows[:50], "flow") + rows[50:])
+    assert len(behind.predictions) == 50
+    assert {each.reason for each in behind.rejects} == {"feature_shape"}
+
+    behind.restart(policy("flow,heat"))
+    behind.process([each.sample for each in behind.rejects])
+    expected = StoredPartition(policy("flow"))
     expected.process(with_one_target(machines(60), "flow"))
-    assert behind.predictions == expected.predictions
+    assert results(behind, "pump/flow") == results(expected, "pump")[50:]
+    assert len(results(behind, "pump/heat")) == 10
 
 
 def test_a_row_with_an_id_starts_a_target_again_only_once():

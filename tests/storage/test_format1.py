@@ -5,10 +5,9 @@ from math import inf
 
 import msgspec
 import pytest
+from vffm_model import SnapshotError
 from vffm_model.envelope import seal, unseal
 from vffm_worker.kafka.forwarding import open_parcel
-from vffm_worker.pipeline import Selector
-from vffm_worker.pipeline.commands import Reset
 from vffm_worker.pipeline.episodes import GRACE
 from vffm_worker.storage import stored
 from vffm_worker.storage.recovery import recover
@@ -80,9 +79,9 @@ def test_the_upgrade_and_a_change_to_several_targets_may_come_together():
     assert partition.stream("newborn/y").features == ["features[0]"]
 
 
-def test_a_queued_reset_names_one_stream():
-    command = open_parcel(seal(msgspec.msgpack.encode([["reset", "a*"]]), 1))
-    assert command == Reset(Selector.exactly("a*"))
+def test_a_command_of_that_release_is_refused_by_name():
+    with pytest.raises(SnapshotError, match=r"a command of release 0\.1"):
+        open_parcel(seal(msgspec.msgpack.encode([["reset", "a"]]), 1))
 
 
 def test_ids_are_guessed_only_where_alerts_may_be_lost_and_none_tells_what_happened():

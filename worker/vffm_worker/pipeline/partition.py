@@ -66,7 +66,7 @@ class Partition:
     def process(self, samples: Samples, outcome: Outcome, now: float = 0.0) -> None:
         """Predict, learn and alert. `now` is the wall clock, which no model sees."""
         self._end_mutes(outcome, now)
-        samples = as_configured(samples, self.streams.policy)
+        samples = as_configured(samples, self.streams.policy, outcome)
         for part in workload.affordable(samples, self.streams, outcome):
             self._take(part, outcome, now, Episodes(self.streams, outcome))
 

@@ -11,13 +11,20 @@ from math import isnan, nan
 import numpy as np
 from msgspec.structs import replace
 
-from vffm_worker.formats.samples import TARGET, Layout, Sample, Samples, Treatment
+from vffm_worker.formats.rejects import BadSampleError, Reason
+from vffm_worker.formats.samples import TARGET, Layout, Sample, Samples
 from vffm_worker.formats.wire.filters import wildcards
 from vffm_worker.pipeline.modes import is_switch
+from vffm_worker.pipeline.outcome import Outcome
 from vffm_worker.pipeline.policy import Policy
 
 _ROLE = "target"
 """The target's name in vffm's own format, where a feature may have that name too."""
+_FOR_SEVERAL = BadSampleError(
+    Reason.FEATURE_SHAPE,
+    "the target is among the features, as a worker with several targets sends it; "
+    "give all workers the same input.target, and replay this",
+)
 _matcher = lru_cache(maxsize=16)(wildcards)
 
 
@@ -36,39 +43,29 @@ def named_in_full(patterns: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(pattern for pattern in patterns if "*" not in pattern)
 
 
-def as_configured(samples: Samples, policy: Policy) -> Samples:
-    """While workers change from one target to several, each gets samples in the other's form."""
+def as_configured(samples: Samples, policy: Policy, outcome: Outcome) -> Samples:
+    """After a change from one target to several, some samples still come in the earlier form.
+
+    They were on their way between partitions, or are dead letters sent again. A worker that still
+    has one target cannot take the later form, and leaves it as dead letters for one that can.
+    """
     if policy.former_target and not np.isnan(samples.targets).all():
-        name, convert = policy.former_target, _as_column
-    elif (name := policy.sole_target or _ROLE) != _ROLE and _has_column(samples, name):
-        convert = _as_target
-    else:
+        rows = map(samples.row, range(len(samples)))
+        return Samples.of([_as_column(sample, policy.former_target) for sample in rows])
+    name = policy.sole_target or _ROLE
+    having = [isinstance(layout, tuple) and name in layout for layout in samples.layouts]
+    if name == _ROLE or not any(having):
         return samples
-    return Samples.of([convert(samples.row(row), name) for row in range(len(samples))])
-
-
-def _has_column(samples: Samples, name: str) -> bool:
-    return any(name in layout for layout in samples.layouts if isinstance(layout, tuple))
+    is_later = np.array(having)[samples.layout_of] & np.isnan(samples.targets)
+    for row in np.flatnonzero(is_later).tolist():
+        outcome.reject(samples.row(row), _FOR_SEVERAL, several=True)
+    return samples.take(np.flatnonzero(~is_later))
 
 
 def _as_column(sample: Sample, name: str) -> Sample:
     if isnan(sample.target) or isinstance(sample.features, list):
         return sample
+    if how := sample.treatment:
+        how = replace(how, counters=tuple(name if n == TARGET else n for n in how.counters))
     features = sample.features | {name: sample.target}
-    return replace(sample, target=nan, features=features, treatment=_renamed(sample, TARGET, name))
-
-
-def _as_target(sample: Sample, name: str) -> Sample:
-    if not isnan(sample.target) or isinstance(sample.features, list):
-        return sample
-    features = dict(sample.features)
-    target = features.pop(name, nan)
-    return replace(
-        sample, target=target, features=features, treatment=_renamed(sample, name, TARGET)
-    )
-
-
-def _renamed(sample: Sample, old: str, new: str) -> Treatment | None:
-    if not (treatment := sample.treatment):
-        return None
-    return replace(treatment, counters=tuple(new if n == old else n for n in treatment.counters))
+    return replace(sample, target=nan, features=features, treatment=how)

@@ -16,7 +16,7 @@ from vffm_model import AlertRule, Parameters, SnapshotError
 
 from vffm_worker.formats import packing, samples
 from vffm_worker.formats.records import Alert, Kind, position_ids, rfc3339
-from vffm_worker.pipeline import Outcome, Partition, commands, policy, readings, state
+from vffm_worker.pipeline import Outcome, Partition, policy, readings, state
 from vffm_worker.pipeline.episodes import Episodes
 from vffm_worker.pipeline.outcome import Alerted
 from vffm_worker.pipeline.selector import Selector
@@ -220,29 +220,13 @@ class _Forwarded(msgspec.Struct, array_like=True, tag="samples"):
     samples: Packed
 
 
-class _Reset(msgspec.Struct, array_like=True, tag="reset"):
-    stream: str
-
-
-class _Import(msgspec.Struct, array_like=True, tag="import"):
-    snapshot: Snapshot
-
-
-class _Parcel(msgspec.Struct, array_like=True):
-    content: _Forwarded | _Reset | _Import
-
-
-def parcel(payload: bytes | memoryview) -> packing.Packed | commands.Command:
-    """What a record in the repartition topic held. Raises SnapshotError."""
+def parcel(payload: bytes | memoryview) -> packing.Packed:
+    """Samples that stopped workers left in the repartition topic. Raises SnapshotError."""
     try:
-        content = msgspec.msgpack.decode(payload, type=_Parcel).content
+        (content,) = msgspec.msgpack.decode(payload, type=tuple[_Forwarded])
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise SnapshotError(f"not a parcel of format 1: {error}") from error
-    if isinstance(content, _Forwarded):
-        return content.samples.upgraded()
-    if isinstance(content, _Reset):
-        return commands.Reset(Selector.exactly(content.stream))
-    return commands.Import(content.snapshot.upgraded())
+        raise SnapshotError(f"a command of release 0.1, or damaged samples: {error}") from error
+    return content.samples.upgraded()
 
 
 def settle(
