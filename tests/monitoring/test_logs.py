@@ -19,8 +19,9 @@ def test_a_line_that_differs_only_in_numbers_passes_once_a_period():
 
 @pytest.mark.parametrize("as_json", [True, False])
 def test_a_users_text_cannot_forge_a_line_or_drive_the_terminal(capsys, monkeypatch, as_json):
+    logger = logging.getLogger("vffm")
     for setting in ("handlers", "level", "propagate"):
-        monkeypatch.setattr(logs._logger, setting, getattr(logs._logger, setting))
+        monkeypatch.setattr(logger, setting, getattr(logger, setting))
     logs.configure("info", as_json=as_json)
     name = "pump %s\n\x1b[2J"
     logs.log(logging.INFO, "seen", name, stream=name)

@@ -1,4 +1,3 @@
-from vffm_worker.paging import outbox as module
 from vffm_worker.paging.notice import Notice
 from vffm_worker.paging.outbox import Outbox
 
@@ -57,15 +56,14 @@ def test_news_goes_before_repeats_and_failing_requests_starve_nothing():
     assert outbox.take()[0] == notice("new")
 
 
-def test_it_stops_growing_while_nothing_is_delivered(monkeypatch):
-    monkeypatch.setattr(module, "_MOST_RESOLVED", 100)
+def test_it_stops_growing_while_nothing_is_delivered():
     outbox = Outbox()
     outbox.put(notice("open"))
-    for name in range(1000):
+    for name in range(110_000):
         outbox.put(notice(name))
         outbox.put(notice(name, resolved_at=1.0))
-        if name % 50 == 0:
+        if name % 35_000 == 0:
             outbox.repeat_all(1.0)
     outbox.repeat_all(1.0)
-    assert len(outbox) == 101
+    assert len(outbox) == 100_001
     assert notice("open") in drain(outbox)
