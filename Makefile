@@ -44,7 +44,7 @@ schemas: .venv/.has-vffm
 
 monitoring: .venv/.has-test
 	$(BIN)/python -m deploy.grafana.build
-	$(BIN)/python -m deploy.metrics_table
+	$(BIN)/python -m deploy.manual_tables
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -37,7 +37,13 @@ tests:
           - exp_labels: {job: vffm, instance: a, severity: critical}
             exp_annotations:
               summary: Prometheus cannot reach a.
-              runbook: docs/monitoring.md#vffmworkerdown
+              description: &down_steps >-
+                Prometheus has not reached a worker for 5 minutes, or knows of none. If no other is
+                left, input waits and nobody is paged for it. Read its last log line: status 2 is a
+                bad setting, and with status 1 the line names the remedy. If it ran out of memory,
+                raise the container's limit or lower `limits.memory_mb`. Workers that die in turn
+                and log `died_at_work` are closing in on a record, so let them restart. If it runs,
+                check that Prometheus can reach `http.host`.
 
   - name: there is no worker at all
     interval: 1m
@@ -50,7 +56,7 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations:
               summary: Prometheus cannot reach any vffm worker.
-              runbook: docs/monitoring.md#vffmworkerdown
+              description: *down_steps
 
   - name: a loop hangs, input waits, and every transaction aborts
     interval: 1m
@@ -237,7 +243,11 @@ tests:
           - exp_labels: {vffm_application: vffm, job: node, instance: db-1, team: red, stream: load, kind: drift, severity: critical}
             exp_annotations:
               summary: load has a critical drift episode, and read 500.5.
-              runbook: docs/paging.md#drift
+              description: &drift_steps >-
+                The stream has been leaving its normal slowly, as with wear, a leak or a peak that
+                did not come. If the gap still grows, plan a repair before it reaches a limit. `vffm
+                alerts list` shows what else is open. During work, run `vffm alerts mute ASSET --for
+                2h`. If it was no fault, `vffm alerts dismiss` stops the like of it from paging.
       - {<<: *page, eval_time: 7m}
       - {<<: *page, eval_time: 9m}
       - {<<: *page, eval_time: 15m, exp_alerts: []}
@@ -259,7 +269,13 @@ tests:
           - exp_labels: {vffm_application: vffm, job: vffm, stream: web"3, target: "*", kind: asset, severity: critical}
             exp_annotations:
               summary: web"3 has a critical asset episode, led by sockets; load.
-              runbook: docs/paging.md#asset
+              description: &asset_steps >-
+                Many streams of a host or machine are off together, or a few stay far off. Start
+                with the first that the page names, and look for what happened when it began. `vffm
+                state show ASSET` shows the evidence now. If it was intended, run `vffm alerts
+                accept ASSET`. `vffm alerts list` shows what else is open. During work, run `vffm
+                alerts mute ASSET --for 2h`. If it was no fault, `vffm alerts dismiss` stops the
+                like of it from paging.
       - {<<: *asset, eval_time: 4m}
 
   - name: a silent pod keeps its own pod label, whether or not the worker's target has one
@@ -274,9 +290,18 @@ tests:
         eval_time: 2m
         exp_alerts:
           - exp_labels: {vffm_application: vffm, job: vffm, pod: web-1, stream: one, kind: silent, severity: critical}
-            exp_annotations: {summary: one has a critical silent episode., runbook: "docs/paging.md#silent"}
+            exp_annotations:
+              summary: one has a critical silent episode.
+              description: &silent_steps >-
+                A regular stream has stopped, or all of an asset's have. Check the source. If many
+                stopped together, look for what they share: a collector, a network or a power
+                supply. `vffm alerts list` shows what else is open. During work, run `vffm alerts
+                mute ASSET --for 2h`. If it was no fault, `vffm alerts dismiss` stops the like of it
+                from paging.
           - exp_labels: {vffm_application: vffm, job: vffm, pod: web-2, stream: two, kind: silent, severity: critical}
-            exp_annotations: {summary: two has a critical silent episode., runbook: "docs/paging.md#silent"}
+            exp_annotations:
+              summary: two has a critical silent episode.
+              description: *silent_steps
 
   - name: without honor_labels, a page gets back each label that a ServiceMonitor's target displaces
     interval: 1m
@@ -288,7 +313,9 @@ tests:
         eval_time: 2m
         exp_alerts:
           - exp_labels: {vffm_application: vffm, job: vffm, namespace: shop, exported_namespace: inner, pod: web-1, container: web, service: cart, endpoint: /pay, stream: one, kind: silent, severity: critical}
-            exp_annotations: {summary: one has a critical silent episode., runbook: "docs/paging.md#silent"}
+            exp_annotations:
+              summary: one has a critical silent episode.
+              description: *silent_steps
 
   - name: a warning that grows to critical leaves no twin, and pages beyond the cap are counted
     interval: 1m

@@ -21,7 +21,7 @@ def series(live, metric):
 
 
 def annotations(page):
-    return json.loads(notice.annotations(page, "runbook"))
+    return json.loads(notice.annotations(page, None))
 
 
 def test_a_fault_in_five_streams_is_one_page_that_names_them():
@@ -34,7 +34,8 @@ def test_a_fault_in_five_streams_is_one_page_that_names_them():
     assert page.labels == own | {"instance": "web", "target": "*"}
     texts = annotations(page)
     assert [each.split(": ")[0] for each in texts["streams"].split("; ")] == list(FAULT)
-    assert texts["runbook"] == "runbook#asset"
+    assert "`vffm state show ASSET`" in texts["description"]
+    assert "runbook" not in texts
 
     assert [each.labels["stream"] for each in series(live, "vffm_page_reading")] == ["web"]
     assert [(each.labels, each.value) for each in series(live, "vffm_page_stream_rank")] == [

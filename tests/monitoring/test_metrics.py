@@ -8,7 +8,7 @@ from vffm_worker.formats.rejects import Reason, Reject, Skip
 from vffm_worker.monitoring import catalogue
 from vffm_worker.pipeline import Outcome
 
-from deploy import metrics_table
+from deploy import manual_tables
 from tests.monitoring.observed import AWKWARD_LABELS, AWKWARD_NAMES, Observed, pump
 from tests.telemetry import published, telemetry
 from tests.tools import require
@@ -191,6 +191,6 @@ def test_a_scrape_has_exactly_the_catalogues_metrics():
     }
 
 
-def test_the_manual_lists_the_catalogue():
-    page = metrics_table.PAGE.read_text("utf-8")
-    assert page == metrics_table.updated_page(), "run `make monitoring`"
+def test_the_manual_lists_the_catalogue_and_the_rules():
+    page = manual_tables.PAGE.read_text("utf-8")
+    assert page == manual_tables.updated_page(), "run `make monitoring`"

@@ -8,11 +8,12 @@ import yaml
 from vffm_worker.feeder import status
 from vffm_worker.formats.records import Kind
 from vffm_worker.monitoring import catalogue
+from vffm_worker.paging.first_steps import OF_ANY, OF_KIND
 
-from deploy.metrics_table import PAGE
 from tests.tools import require
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
+PAGING = DEPLOY.parent / "docs" / "paging.md"
 RULES = (DEPLOY / "prometheus" / "rules.yml").read_text("utf-8")
 ALERTS = [r for group in yaml.safe_load(RULES)["groups"] for r in group["rules"] if "alert" in r]
 
@@ -40,19 +41,19 @@ def test_rules_use_only_metrics_that_exist():
     assert used - {"vffm_application"} <= {metric.name for metric in (*catalogue.ALL, *status.ALL)}
 
 
-def test_each_rule_has_a_runbook_entry_and_a_test_that_fires_it():
-    entries = re.findall(r"^### (Vffm\w+)$", PAGE.read_text("utf-8"), re.MULTILINE)
-    own = [rule for rule in ALERTS if not rule["alert"].endswith("Episode")]
-    assert entries == [rule["alert"] for rule in own]
-    for rule in own:
-        assert rule["annotations"]["runbook"] == f"docs/monitoring.md#{rule['alert'].lower()}"
+def test_each_rule_says_what_to_do_and_has_a_test_that_fires_it():
+    assert all(rule["annotations"].keys() == {"summary", "description"} for rule in ALERTS)
     tests = (DEPLOY / "prometheus" / "rules.test.yml").read_text("utf-8")
     assert [rule["alert"] for rule in ALERTS if rule["alert"] not in tests] == []
 
 
-def test_each_kind_of_episode_has_a_runbook_entry():
-    page = PAGE.with_name("paging.md").read_text("utf-8")
-    assert tuple(re.findall(r"^### (\w+)$", page, re.MULTILINE)) == get_args(Kind)
+def test_each_kind_of_page_has_the_same_first_steps_directly_by_the_rules_and_in_the_manual():
+    assert tuple(OF_KIND) == get_args(Kind)
+    (template,) = {r["annotations"]["description"] for r in ALERTS if "Episode" in r["alert"]}
+    assert dict(re.findall(r'kind "(\w+)" -}} (.*?) {{-', template)) == OF_KIND
+    assert template.endswith("{{- end }} " + OF_ANY)
+    sections = re.findall(r"(?s)### (\w+)\n\n(.*?)\n(?:\n|$)", PAGING.read_text("utf-8"))
+    assert {kind: text.replace("\n", " ") for kind, text in sections} == OF_KIND
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ from vffm_worker.monitoring import Monitor
 from vffm_worker.monitoring.pages import Page
 from vffm_worker.paging import deliver, sender
 from vffm_worker.paging.client import Client, DeliveryError
+from vffm_worker.paging.first_steps import OF_ANY, OF_KIND
 from vffm_worker.settings import MetricsSettings, Settings
 from vffm_worker.settings.monitoring import AlertmanagerSettings
 
@@ -67,11 +68,6 @@ def delivering(*urls, **settings):
         yield monitor.pages.pager, lambda: parse(monitor.scrape().decode())
 
 
-@pytest.fixture(autouse=True)
-def impatient(monkeypatch):
-    monkeypatch.setattr(sender, "RETRY_SECONDS", 0.05)
-
-
 @pytest.fixture
 def alertmanager(tmp_path):
     with running(tmp_path) as started:
@@ -105,9 +101,11 @@ def test_a_page_is_routed_by_its_labels_says_what_is_wrong_and_resolves(alertman
         "incident": "0-7",
         "episode": "0-7-change",
         "started_at": "2026-03-02T09:00:00Z",
+        "description": f"{OF_KIND['change']} {OF_ANY}",
         "runbook": "https://wiki.example.com/vffm#change",
     }
     assert resolved["annotations"]["resolution"] == "recovered"
+    assert "description" not in resolved["annotations"]
 
 
 def test_a_storm_reaches_every_address_though_one_hangs_and_one_is_dead(alertmanager, tmp_path):

@@ -19,11 +19,6 @@ SECONDS = 10
 """To wait for what should come at once."""
 
 
-@pytest.fixture(autouse=True)
-def impatient(monkeypatch):
-    monkeypatch.setattr(sender, "RETRY_SECONDS", 0.05)
-
-
 @pytest.fixture
 def events(caplog):
     logger = logging.getLogger("vffm")
@@ -86,6 +81,7 @@ def test_pages_over_the_limit_are_named_in_one_alert_and_get_in_when_there_is_ro
             "a word of the dropped pages",
             SECONDS,
         )
+        assert "per-alertname-limit" in overflows(server)[0]["annotations"]["description"]
         for name in "ab":
             pager.resolve(0, page(name), "It is over.")
         rest = {*"cdew", None}

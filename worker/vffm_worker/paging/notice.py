@@ -9,6 +9,7 @@ from vffm_worker.formats.records import Alert
 from vffm_worker.monitoring.ledger import LEASE_SECONDS
 from vffm_worker.monitoring.pages import Page
 from vffm_worker.monitoring.signals import signal_text
+from vffm_worker.paging import first_steps
 from vffm_worker.pipeline.membership import is_verdict, stream_of
 from vffm_worker.text import inert
 
@@ -50,7 +51,7 @@ def labels(page: Page, application: str) -> bytes:
     return msgspec.json.encode(page.labels | own, order="sorted")
 
 
-def annotations(page: Page, runbook_url: str, ending: Alert | str | None = None) -> bytes:
+def annotations(page: Page, runbook_url: str | None, ending: Alert | str | None = None) -> bytes:
     alert = ending if isinstance(ending, Alert) else page.alert
     summary = alert.summary
     if isinstance(ending, str):
@@ -70,7 +71,14 @@ def annotations(page: Page, runbook_url: str, ending: Alert | str | None = None)
         "resolution": alert.resolution,
     }
     shown = {name: inert(text) for name, text in texts.items() if text}
-    return msgspec.json.encode(shown | {"runbook": f"{runbook_url}#{alert.kind}"})
+    steps = f"{first_steps.OF_KIND[alert.kind]} {first_steps.OF_ANY}"
+    return msgspec.json.encode(shown | advice(None if ending else steps, runbook_url, alert.kind))
+
+
+def advice(steps: str | None, runbook_url: str | None, heading: str) -> dict[str, str]:
+    """The annotations that say what to do."""
+    texts = {"description": steps, "runbook": runbook_url and f"{runbook_url}#{heading}"}
+    return {name: text for name, text in texts.items() if text}
 
 
 def _number(value: float | None) -> str | None:

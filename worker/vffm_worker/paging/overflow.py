@@ -14,7 +14,8 @@ import msgspec
 
 from vffm_worker.monitoring.logs import log
 from vffm_worker.paging.client import Client, DeliveryError
-from vffm_worker.paging.notice import Notice
+from vffm_worker.paging.first_steps import OF_DROPPED
+from vffm_worker.paging.notice import Notice, advice
 
 _RECHECK_SECONDS = 300.0
 """A list is costly in a storm, so a page that was seen in one counts as held for this long."""
@@ -34,7 +35,7 @@ class _Listed(msgspec.Struct):
 
 
 class Overflow:
-    def __init__(self, client: Client, application: str, runbook_url: str) -> None:
+    def __init__(self, client: Client, application: str, runbook_url: str | None) -> None:
         self._client, self._application, self._runbook_url = client, application, runbook_url
         self._held: set[_Labels] = set()
         self._listed_at = -inf
@@ -72,8 +73,7 @@ class Overflow:
     def _notice(self, severity: str, streams: list[str]) -> Notice:
         summary = (
             f"Alertmanager is at its limit, and has dropped at least {len(streams):,} of the "
-            f"{severity} pages, among them: {', '.join(streams[:_NAMED])}. "
-            "`vffm alerts list` shows all."
+            f"{severity} pages, among them: {', '.join(streams[:_NAMED])}."
         )
         log(logging.ERROR, "pages_dropped", summary, alertmanager=self._client.address)
         labels = {
@@ -81,5 +81,5 @@ class Overflow:
             "severity": severity,
             "vffm_application": self._application,
         }
-        texts = {"summary": summary, "runbook": f"{self._runbook_url}#limits-on-alerts"}
+        texts = {"summary": summary} | advice(OF_DROPPED, self._runbook_url, "limits-on-alerts")
         return Notice(-1, msgspec.json.encode(labels), msgspec.json.encode(texts), monotonic())

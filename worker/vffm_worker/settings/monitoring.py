@@ -102,7 +102,7 @@ class AlertmanagerSettings(Section):
     ca_file: Path | None = None
     cert_file: Path | None = None
     key_file: Path | None = None
-    runbook_url: str = "docs/paging.md"
+    runbook_url: str | None = None
     prometheus_url: Annotated[str, AfterValidator(_public_address)] | None = None
     """As a browser reaches it, for each page's link to its series."""
     grafana_url: Annotated[str, AfterValidator(_public_address)] | None = None
