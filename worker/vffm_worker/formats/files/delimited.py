@@ -62,8 +62,9 @@ class _Tables:
         blank = has(texts, rf'^[\s\x00\x1a\xa0"{mark}]*$')
         has_value = has(texts, rf'(^|[{mark}])\s*"?\s*{VALUE}\s*"?\s*([{mark}]|$)')
         doubtful = ~has_value | has(texts, rf'^"?({SUMMARY})"?({re.escape(mark)}|$)|^#')
-        if (short := pc.count_substring(texts, mark).to_numpy() < self._best.usual_width - 1).any():
-            doubtful |= short & has(texts, rf"\pL{{3}}[^{mark}]*$")
+        if text.count(mark) != (self._best.usual_width - 1) * len(lines):  # A notice is short.
+            short = pc.count_substring(texts, mark).to_numpy() < self._best.usual_width - 1
+            doubtful[short] |= has(texts.filter(short), rf"\pL{{3}}[^{mark}]*$")
         if not could_be_header(self._best.cells):  # It has numbers among its names.
             longest = max(self._best.cells, key=len).split('"')[0]
             doubtful |= mask(pc.match_substring(texts, longest))

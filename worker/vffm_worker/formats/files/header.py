@@ -133,8 +133,7 @@ def named_in(cells: list[str], wanted: str) -> set[str]:
 
 
 def could_be_header(cells: list[str]) -> bool:
-    filled = [cell for cell in cells if cell]
-    return not any(_is_value(cell) or kind_of(cell) or cell.lower() in WORDS for cell in filled)
+    return not any(_is_value(c) or kind_of(c) or c.lower() in WORDS for c in filter(None, cells))
 
 
 def _candidates(
