@@ -26,6 +26,19 @@ def own():
         yield list(islice(records, STREAMS))
 
 
+def rows(**texts):
+    """Flat JSON with a key. Each text field takes its next value every 100 samples."""
+    keys = [tags["unit"].encode() for tags in _TAGS]
+    for second, values in _rows():
+        records = []
+        for number, (key, row) in enumerate(zip(keys, values, strict=True)):
+            turn = (second + number) // 100
+            fields = dict(zip((*load.FEATURES, "power"), row, strict=True))
+            fields |= {name: options[turn % len(options)] for name, options in texts.items()}
+            records.append((key, _encode({"timestamp": second, **fields})))
+        yield records
+
+
 def line_protocol():
     fields = ",".join(f"{name}=%r" for name in (*load.FEATURES, "power"))
     lines = [f"pump,host={t['host']},unit={t['unit']} {fields} %d000000000\n" for t in _TAGS]

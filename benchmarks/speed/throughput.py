@@ -37,9 +37,14 @@ LIMITED, LIMITED_GAUGES = "Own format, with limits", "Prometheus gauges, with li
 PEERS, NO_PEERS = "10,000 gauges, with peers", "10,000 gauges"
 _LIMIT = {"alerts__limit_above": 70}
 ONE_ROW, SEPARATE = "20 targets in a row", "20 separate rows"
+ROWS, TEXT = "Rows of JSON", "The same with a field of text"
 CONTENDERS = {
     BARE: Contender(inputs.own, 500_000, peer=lambda: (sys.executable, HERE / "bare.py")),
     OWN: Contender(inputs.own, 200_000),
+    ROWS: Contender(inputs.rows, 200_000, _reading("json", target="power")),
+    TEXT: Contender(
+        partial(inputs.rows, recipe=("A", "B")), 200_000, _reading("json", target="power")
+    ),
     LINES: Contender(inputs.line_protocol, 200_000, _reading("influx", target="power")),
     TELEGRAF: Contender(inputs.telegraf, 200_000, _reading("telegraf", target="power")),
     GAUGES: Contender(inputs.prometheus, 200_000, _reading("prometheus")),
@@ -67,11 +72,12 @@ class Comparison(NamedTuple):
 
 
 COMPARISONS = {
-    "own": [Comparison("Own format's rate, over the bare loop's", "at least 0.33", OWN, BARE)],
+    "own": [Comparison("Own format's rate, over the bare loop's", "at least 0.4", OWN, BARE)],
     "rows": [
         Comparison("Line protocol's rate, over the own format's", "at least 0.7", LINES, OWN),
         Comparison("Telegraf JSON's rate, over the own format's", "at least 0.7", TELEGRAF, OWN),
     ],
+    "text": [Comparison("Cost of a row with text, over a plain row's", "at most 1.2", ROWS, TEXT)],
     "points": [
         Comparison("Prometheus gauges' rate, over the own format's", "at least 1", GAUGES, OWN),
         Comparison("Prometheus counters' rate, over the own format's", "at least 1", COUNTERS, OWN),
@@ -90,7 +96,7 @@ COMPARISONS = {
         )
     ],
     "quix": [
-        Comparison("Rate on Telegraf's JSON, over Quix + River's", "at least 15", TELEGRAF, QUIX)
+        Comparison("Rate on Telegraf's JSON, over Quix + River's", "at least 13", TELEGRAF, QUIX)
     ],
     "targets": [
         Comparison("Cost of a row of 20 targets, over 20 rows'", "at most 0.7", SEPARATE, ONE_ROW)

@@ -68,3 +68,19 @@ def test_a_status_word_in_a_feature_is_only_a_missing_value():
         return stored.predictions
 
     assert predictions((("x", "Bad"),)) == predictions(())
+
+
+@pytest.mark.parametrize("batch", [1, 7, 60])
+def test_modes_that_are_settled_give_the_same_in_any_batch(batch):
+    rng, samples = np.random.default_rng(0), []
+    for row in range(900):
+        grade = min(row // 9 % 20, row // 60)  # they recur, grow, and at last are too many
+        texts = ("grade", str(grade)), ("job", str(row)), ("shift", "ab"[row // 50 % 2])
+        kept = tuple(pair for pair in texts if rng.random() < 0.9)
+        target = grade + rng.normal()
+        samples.append(Sample(f"s{row % 3}", 0, row, row, target, {"x": rng.normal()}, modes=kept))
+    whole, parts = StoredPartition(), StoredPartition()
+    whole.process(samples)
+    for start in range(0, len(samples), batch):
+        parts.process(samples[start : start + batch])
+    assert parts.predictions == whole.predictions and parts.state() == whole.state()

@@ -125,9 +125,9 @@ class Intents:
         yield from filter(None, (left[:start], *middle, left[stop:]))
 
     def declaration(self, rehearsed: list[Origin]) -> bytes:
-        records = origins_in(self.number, self._sources)
-        alone = records[0] if len(records) == 1 else None
-        hand = _Hand([source.offset for source in self._sources], len(records), alone, rehearsed)
+        count = sum(len(source.batch) for source in self._sources)
+        alone = origins_in(self.number, self._sources)[0] if count == 1 else None
+        hand = _Hand([source.offset for source in self._sources], count, alone, rehearsed)
         return stored.write(msgspec.structs.replace(self._note, in_hand=hand), _FORMAT)
 
     def retraction(self) -> bytes | None:

@@ -17,7 +17,7 @@ import numpy as np
 from vffm_worker.formats import limits
 from vffm_worker.formats.rejects import BadSampleError, Reason
 from vffm_worker.formats.samples import Floats, Ints, Layout, Samples, Treatment, pad, width
-from vffm_worker.pipeline import modes
+from vffm_worker.pipeline import modes, switching
 from vffm_worker.pipeline.assets import Placing
 from vffm_worker.pipeline.columns import (
     MOST_WITH_TARGETS,
@@ -69,11 +69,15 @@ def admit(
     The caller carries out each before it asks for more. A replay has no `capacity`.
     """
     assets = streams.assets.lookup(samples.streams)
-    if not samples.modes and assets.min() >= 0:
+    if assets.min() >= 0:
         placing = Placing(streams.assets, assets, samples.layouts, samples.layout_of)
         if placing.width <= _WIDE and placing.fits() and _have_streams(samples, assets, streams):
-            yield Run(samples, assets, placing, streams.assets.widths(assets))
-            return
+            switches = switching.settled(samples, assets, streams.assets) if samples.modes else None
+            if switches or not samples.modes:
+                yield Run(
+                    samples, assets, placing, streams.assets.widths(assets), switches=switches
+                )
+                return
     admission = _Admission(samples, streams, capacity, outcome, now)
     for step in admission.runs():
         yield from admission.catch_up() if isinstance(step, CatchUp) else [step]

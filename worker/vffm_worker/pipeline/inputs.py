@@ -72,9 +72,11 @@ class Inputs:
 
 def prepare(run: Run, streams: Streams, capacity: Capacity, outcome: Outcome) -> Inputs:
     samples = run.samples
-    if samples.treatments or run.switches or streams.policy.targets:
+    if samples.treatments or streams.policy.targets or (run.switches and run.widened):
         return _Rows(run, streams).inputs(capacity, outcome)
     features = run.placing.arrange(samples.features)
+    if run.switches:
+        run.switches[0].arrange(run.switches[1], features)
     slots = streams.sole_slots(run.assets)
     return Inputs(samples, slots, features, samples.times, run.widths, modes=samples.modes)
 

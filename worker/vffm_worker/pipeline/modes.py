@@ -16,7 +16,7 @@ import msgspec
 import numpy as np
 
 from vffm_worker.formats import limits
-from vffm_worker.formats.samples import Pairs
+from vffm_worker.formats.samples import Layout, Pairs
 
 MOST_VALUES = 12
 MOST_USED = 4
@@ -67,6 +67,30 @@ def encode(
             columns += _columns(field, len(mode.values))
             switches += _SWITCHES[value][: len(mode.values) + 1]
     return columns, switches
+
+
+def settled(
+    modes: dict[str, Mode], texts: Pairs, numeric: Layout
+) -> tuple[tuple[str, ...], list[float]] | None:
+    """What `encode` would return, if these texts could change no more than `note` does."""
+    columns: tuple[str, ...] = ()
+    switches: list[float] = []
+    for field, text in texts:
+        mode = modes.get(field)
+        if not mode or mode.state == "trial" or isinstance(numeric, int) or field in numeric:
+            return None
+        if mode.state == "used":
+            if text not in mode.values:
+                return None
+            columns += _columns(field, len(mode.values))
+            switches += _SWITCHES[mode.values.index(text)][: len(mode.values) + 1]
+    return columns, switches
+
+
+def note(modes: dict[str, Mode], texts: Pairs) -> None:
+    for field, text in texts:
+        if modes[field].state == "used":
+            _note(modes[field], text)
 
 
 def is_switch(column: str) -> bool:

@@ -14,7 +14,7 @@ BLOCK_CHARACTERS = 1 << 20
 _LONGEST_LINE = 16 * limits.RECORD_BYTES
 _LINES_IN_CELL = 1000
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le",
-              "cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949", "big5"]  # fmt: skip
+              "cp1252", "cp1251", "gb18030", "cp932", "cp949", "big5"]  # fmt: skip
 
 
 class TextFile:
