@@ -28,7 +28,10 @@ bench: .venv/.has-test .venv/.has-bench
 	$(BIN)/python -m benchmarks.distance
 	$(BIN)/python -m benchmarks.soak
 	$(BIN)/python -m benchmarks.hosts
+	$(BIN)/python -m benchmarks.million
+	$(BIN)/python -m benchmarks.features
 	$(BIN)/python -m benchmarks.backtest
+	$(BIN)/python -m benchmarks.backtest.first_demo
 	$(BIN)/python -m benchmarks.feeder
 	$(BIN)/python -m benchmarks.scrape
 	$(BIN)/python -m benchmarks.decoding

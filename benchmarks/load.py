@@ -59,5 +59,5 @@ def publish(client, topic, some_records):
                 break
             except BufferError:
                 client.poll(0.01)
-        size += len(key) + len(value)
+        size += len(key or b"") + len(value)
     return size

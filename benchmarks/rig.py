@@ -14,10 +14,10 @@ PARTITIONS = 4
 
 
 @contextmanager
-def application(address, **settings):
+def application(address, partitions=PARTITIONS, **settings):
     """Its workers are killed and its topics deleted afterwards."""
     with tempfile.TemporaryDirectory() as folder:
-        app = Application(address, Path(folder), PARTITIONS, impatient=False, **settings)
+        app = Application(address, Path(folder), partitions, impatient=False, **settings)
         try:
             with closing(app):
                 yield app

@@ -101,7 +101,7 @@ def test_one_column_may_have_decimal_commas(read):
         ("cp1252", "Flow (m³/h)"),
         ("utf-32", "Oil (°C)"),
         ("utf-32-le", "Oil"),
-        ("cp1252", "PM10 µg/m³"),
+        ("cp1252", "Caudal m³/h"),
         ("cp1251", "температура"),
         ("gbk", "冷却水温度"),
         ("shift_jis", "冷却水の温度"),

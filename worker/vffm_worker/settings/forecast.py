@@ -1,27 +1,21 @@
 """The `[forecast]` settings."""
 
 from math import inf
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_settings import NoDecode
 from vffm_model.rule import checked_horizons
 
 from vffm_worker.settings.durations import Duration
-from vffm_worker.settings.section import Section
+from vffm_worker.settings.section import Section, listed
 
 _HOUR = 3600.0
 
 
-def _listed(given: Any) -> Any:
-    if isinstance(given, str):
-        return [each for each in given.split(",") if each.strip()]
-    return [given] if isinstance(given, int | float) else given
-
-
 class ForecastSettings(Section):
     horizons: Annotated[
-        tuple[Duration, ...], NoDecode, BeforeValidator(_listed), AfterValidator(checked_horizons)
+        tuple[Duration, ...], NoDecode, BeforeValidator(listed), AfterValidator(checked_horizons)
     ] = ()
     every: Annotated[Duration, Field(gt=0)] | None = None
     """By default the shortest horizon, or an hour if that is sooner."""
