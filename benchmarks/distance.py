@@ -28,7 +28,8 @@ BACKLOGS = {
     "Own format, in zstd": (inputs.own, _BATCH | {"compression_type": "zstd"}, {}),
     "Telegraf's JSON": (inputs.telegraf, _BATCH, _TELEGRAF),
 }
-_PADDED_SIZES, _PADDED_BYTES = (100_000, 380_000, 900_000), 4 * 10**9
+_PADDED_SIZES, _PADDED_BYTES = (320_000, 900_000), 3 * 10**9
+"""The first is about the largest that a wide fetch unpacks."""
 _ORDINARY = 100_000
 
 

@@ -3,7 +3,7 @@
 librdkafka keeps one fetch in flight for each broker, and decompresses all of it at once. So the
 group's consumer fetches little, and a distant broker starves it. The input then moves to a second,
 *wide* consumer. That one fetches more, but refuses any batch that is larger than a fetch, packed or
-unpacked. This bounds what a fetch can expand to, since each batch costs over 100 bytes of it.
+unpacked. This bounds what a fetch can expand to, since each batch takes some 100 bytes of it.
 
 The wide consumer handles no error. At the first, the input goes back to the group's consumer.
 """
@@ -12,6 +12,7 @@ import logging
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from itertools import compress, count
+from math import sqrt
 from time import monotonic
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
@@ -24,7 +25,8 @@ from vffm_worker.settings import Settings
 
 _MOST_RECORDS, _MOST_BYTES = 80_000, 15 * 2**20
 """A little less than the largest batch, so that no remnant takes a transaction of its own."""
-_WIDE = {"fetch.max.bytes": 384 * 1024, "receive.message.max.bytes": 400 * 1024}
+_WIDE_BYTES, _FRAMING_BYTES = 360 * 1024, 8 * 1024
+"""From one broker. What a fetch can expand to grows with its square, here to about 1.3 GB."""
 _BEHIND = 2000
 """A poll is starved if it had to wait although so many records were there to be fetched."""
 _LEAST_PATIENCE, _MOST_PATIENCE = 3, 100
@@ -104,10 +106,18 @@ class Fetcher:
             self._error = error
 
         self._error, self._brought, self._starved = None, 0, 0
-        wide = clients.consumer(self._settings, {**_WIDE, "error_cb": note, "log_level": 0})
+        topic = self._settings.topics.samples
+        try:
+            partitions = self._member.list_topics(topic, 1).topics[topic].partitions.values()
+        except KafkaException:
+            return
+        # The bound is for all brokers together.
+        size = int(_WIDE_BYTES / sqrt(len({each.leader for each in partitions}) or 1))
+        sizes = {"fetch.max.bytes": size, "receive.message.max.bytes": size + _FRAMING_BYTES}
+        wide = clients.consumer(self._settings, {**sizes, "error_cb": note, "log_level": 0})
         # Left to itself, librdkafka looks for the leaders only after a second.
         with suppress(KafkaException):
-            wide.list_topics(self._settings.topics.samples, 1)
+            wide.list_topics(topic, 1)
         self._move_input(wide)
         log(logging.DEBUG, "fetch_widened", "the brokers are far, so the worker fetches more")
 
