@@ -3,22 +3,42 @@
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vffm_worker.backtest import Source, Summary, results, run_backtest
 from vffm_worker.backtest.forecast_scores import Score
 from vffm_worker.backtest.interleave import Batch, interleave
-from vffm_worker.cli import backtest_names, reading
+from vffm_worker.backtest.known_file import KnownFile
+from vffm_worker.cli import backtest_known, backtest_names, reading
 from vffm_worker.cli.compiling import compiling_announced
 from vffm_worker.cli.options import counted
 from vffm_worker.cli.progress import progress
 from vffm_worker.cli.reading import say
 from vffm_worker.errors import UsageError
+from vffm_worker.formats.files import SampleFile
+from vffm_worker.pipeline.amounts import amount
 from vffm_worker.settings import Settings
+from vffm_worker.settings.events import read_events
 
 if TYPE_CHECKING:
     from vffm_worker.admin.history import Stretch
     from vffm_worker.prometheus.source import Source as Queries
+
+
+class Told(NamedTuple):
+    """What the user knows of the history."""
+
+    incidents: KnownFile | None
+    events: Path | None
+    dismissed: frozenset[str]
+
+    def of(self, source: Source, file: SampleFile | None, settings: Settings) -> Source:
+        events = read_events(self.events, settings.input.timezone) if self.events else []
+        return source._replace(
+            known=backtest_known.taken(self.incidents, file, settings),
+            events=(*source.events, *events),
+            dismissed=self.dismissed,
+        )
 
 
 def of_history(
@@ -29,6 +49,7 @@ def of_history(
     *,
     with_report: bool,
     with_predictions: bool,
+    told: Told,
 ) -> None:
     name, path = origin.name, origin if isinstance(origin, Path) else None
     with (
@@ -42,6 +63,7 @@ def of_history(
         swept = backtest_names.swept_targets(asked, file)
         source = Source(name, target, file.notes, path, file.reordered, swept)
         settings = backtest_names.as_spelled(settings, file)
+        source = told.of(source, file, settings)
         batches = reading.with_progress(file, show)
         if "asset" in given and settings.input.asset:
             batches = backtest_names.requiring_asset(batches, settings.input.asset)
@@ -53,7 +75,7 @@ def of_history(
             with_report=with_report,
             with_predictions=with_predictions,
         )
-    _sum_up(summary, out, source, with_report=with_report)
+    _sum_up(summary, out, source, file.rows, with_report=with_report)
 
 
 def of_topic(
@@ -64,6 +86,7 @@ def of_topic(
     *,
     with_report: bool,
     with_predictions: bool,
+    told: Told,
 ) -> None:
     from vffm_worker.admin.history import History
     from vffm_worker.monitoring import logs
@@ -82,7 +105,7 @@ def of_topic(
             if not history.found:
                 raise UsageError(f"{topic} holds no committed records in that range")
 
-        source = Source(topic)
+        source = told.of(Source(topic, events=history.events()), None, settings)
         summary = run_backtest(
             batches(),
             source,
@@ -93,10 +116,10 @@ def of_topic(
         )
     if history.skipped:
         reading.warn(f"Skipped {counted(history.skipped, 'record')}: tombstones, or filtered out.")
-    _sum_up(summary, out, source, with_report=with_report)
+    _sum_up(summary, out, source, history.found, with_report=with_report)
 
 
-def _sum_up(summary: Summary, out: Path, source: Source, *, with_report: bool) -> None:
+def _sum_up(summary: Summary, out: Path, source: Source, rows: int, *, with_report: bool) -> None:
     paged = ", ".join(f"{asset} ({count:,})" for asset, count in summary.most_paged)
     others = " and others" * (sum(dict(summary.most_paged).values()) < summary.critical)
     say(f"Pages     {_weekly(summary.critical, summary)}{paged and f': {paged}'}{others}")
@@ -115,17 +138,18 @@ def _sum_up(summary: Summary, out: Path, source: Source, *, with_report: bool) -
     if summary.forecasts:
         say(f"Forecasts {_forecasts(summary.forecasts, summary.streams)}")
     say(f"Results   {out / results.REPORT if with_report else out}")
+    backtest_known.tell(summary.known)
     for doubt in source.doubts(summary):
         reading.warn(doubt)
     if summary.rejects:
         count = counted(sum(each.count for each in summary.rejects), "dead letter")
         reading.warn(f"{count} in {out / results.DEAD_LETTERS}:")
         reading.explain(summary.rejects, source.unit)
+        reading.require_most_usable(summary.rejects, rows, source.unit, "so the results mislead")
 
 
 def _weekly(count: int, summary: Summary) -> str:
-    days = summary.days_for_rates
-    rate = f", {_figure(7 * count / days, 2)} a week" if days else ""
+    rate = f", {summary.a_week(count)} a week" if summary.days_for_rates else ""
     return f"{count:,}{rate}" if count else "none"
 
 
@@ -137,7 +161,7 @@ def _incidents(summary: Summary) -> str:
 def _error(summary: Summary) -> str:
     if not summary.scored:
         return "not known: no stream has a target after its warm-up"
-    parts = [] if summary.mae is None else [f"MAE {summary.mae:.4g}"]
+    parts = [] if summary.mae is None else [f"MAE {amount(summary.mae, digits=4)}"]
     if summary.relative_error is not None:
         median = _of_median(summary.streams)
         parts.append(f"{summary.relative_error:.2f} times that of repeating the last value{median}")

@@ -6,8 +6,8 @@ Arrow's JSON reader gives up a block at one bad line or mixed type, so each is p
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import filterfalse, islice
-from typing import Any
+from itertools import chain, filterfalse, islice
+from typing import Any, Literal
 
 import pyarrow as pa
 
@@ -21,26 +21,40 @@ MOST_KEYS = 2000
 _CHUNK_ROWS = 16_384
 _BETWEEN = re.compile(r"(?:\s|(?://|#|```).*)*+")
 """Space, comments, and the fences of a Markdown block that the JSON was copied with."""
-is_json = re.compile(_BETWEEN.pattern + r'[\s\[]*{\s*["}]').match
-is_json_lines = re.compile(
-    _BETWEEN.pattern + r'(?!{\s*\n|\[)(.*\n){0,4} ?{ *["}].*\n' + _BETWEEN.pattern + r"\S"
-).match
+_is_json = re.compile(_BETWEEN.pattern + r'[\s\[]*{\s*["}]').match
+_has_lines = re.compile(_BETWEEN.pattern + r'(?!\[)((.*\n){0,4} ?{ *["}].*\n)').match
+_is_notice = re.compile(r'[^{}"]*[^\W\d_]{4}[^{}"]*').fullmatch
 
 # Numbers stay as they were written, to be read like any other cell.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 _CONSTANTS = {None: "", True: "true", False: "false"}
 
 
-def json_lines(blocks: Iterable[tuple[str, float]]) -> Iterator[Rows]:
+def json_shape(head: str) -> Literal["lines", "document"] | None:
+    """It is lines if the first value ends on its line, or is broken there, and more follow."""
+    if not (lines := _has_lines(head)):
+        return "document" if _is_json(head) else None
+    try:
+        end, most = _DECODER.raw_decode(head, lines.start(1))[1], 0
+    except (ValueError, RecursionError) as error:
+        end, most = getattr(error, "pos", 0), 2  # That a line was cut shows only in the next two.
+    more = filled_lines(head[end:].partition("\n")[2][:4096])
+    return "lines" if more and head.count("\n", lines.start(1), end) <= most else "document"
+
+
+def json_lines(blocks: Iterable[tuple[str, float]], passed: list[str]) -> Iterator[Rows]:
     keys: dict[str, None] = {}
     for block, done in blocks:
-        records, lines, broken = [], [], {}
-        for place, line in enumerate(filled_lines(block)):
+        records, lines, broken = [], [], dict[int, tuple[str, Reason, str]]()
+        for line in filled_lines(block):
             try:
                 records.append(_cells(line))
                 lines.append(line.encode())
             except BadSampleError as error:
-                broken[place] = line, error.reason, error.detail
+                if _is_notice(line[:4096]):
+                    passed.append(line)
+                else:
+                    broken[len(lines) + len(broken)] = line, error.reason, error.detail
         present = dict.fromkeys(key for record in records for key in record)
         if len(keys := keys | present) > MOST_KEYS:
             raise UsageError(f"its lines have more than {MOST_KEYS:,} different keys")
@@ -70,24 +84,28 @@ def as_lines(text: str) -> Iterator[tuple[str, float]]:
         yield block, 1.0
 
 
-def _rows(node: Any, outer: dict[str, Any], depth: int) -> Iterator[Any]:
+def _rows(node: Any, outer: dict[str, Any], depth: int, alone: bool = True) -> Iterator[Any]:
     """Descends to the objects that have a time. Each takes the fields of those around it."""
     if depth > limits.NESTING:
         raise UsageError(f"it nests over {limits.NESTING} levels deep")
     if not isinstance(node, dict):
         for item in node if isinstance(node, list) else ():
-            yield from _rows(item, outer, depth + 1)
+            yield from _rows(item, outer, depth + 1, len(node) == 1)
         return
-    inner = [value for value in node.values() if _holds_list(value)]
+    inner = {key: value for key, value in node.items() if _holds_list(value)}
     lists = {key: value for key, value in node.items() if isinstance(value, list)}
-    own = outer | {k: v for k, v in node.items() if k not in lists and not _holds_list(v)}
-    if sizes := [len(lists[key]) for key in filter(is_time_name, lists)]:  # An array a column.
+    own = outer | {k: v for k, v in node.items() if k not in lists and k not in inner}
+    firsts = (each[0] for each in lists.values() if each and isinstance(each[0], dict))
+    if alone and any(map(is_time_name, chain(*firsts))):  # An envelope: its time is no row's.
+        own = {k: v for k, v in own.items() if k == "date" or not is_time_name(k)}
+        yield from _rows([*inner.values()], own, depth + 1)
+    elif sizes := [len(lists[key]) for key in filter(is_time_name, lists)]:  # An array a column.
         columns = {key: value for key, value in lists.items() if len(value) == sizes[0]}
         yield from (own | {k: v[row] for k, v in columns.items()} for row in range(sizes[0]))
     elif not inner or any(map(is_time_name, node)):
         yield outer | node
     else:
-        yield from _rows(inner, own, depth + 1)
+        yield from _rows([*inner.values()], own, depth + 1)
 
 
 def _holds_list(value: Any) -> bool:
