@@ -24,6 +24,7 @@ from vffm_worker import cli
 
 from benchmarks import load, rig, watch
 from tests.broker.launch import broker_address
+from tests.integration.cluster import wait_for
 
 MACHINES, STEPS, MOST_GROWTH = 100, 600, 1.5
 """A machine has three targets, and a row each minute."""
@@ -135,7 +136,7 @@ def through_worker(address, feature, machines, commands):
         producer.flush()
         began = watch.cpu_seconds([worker])
         worker.signal(signal.SIGCONT)
-        watch.reach(watch.marks(app, app.topic("samples")), len(rows))
+        wait_for(lambda: app.end_of("predictions") >= 3 * len(rows), "the predictions", 300)
         cost = 1e6 * (watch.cpu_seconds([worker]) - began) / (3 * len(rows))
         if feature == "Limits and forecasts":
             page = next(each for each in app.read("alerts", 1) if each["severity"] == "critical")
@@ -189,7 +190,11 @@ def measures(parts):
     for name, described in (
         {"Forecasts": False, "Described": True}.items() if "library" in parts else ()
     ):
-        yield "Library", name, [through_library(described, rows) for rows in (10**5, 10**6)]
+        yield (
+            "Library",
+            name,
+            [min(through_library(described, rows) for _ in range(3)) for rows in (10**5, 10**6)],
+        )
 
 
 if __name__ == "__main__":

@@ -139,6 +139,7 @@ def test_horizons_are_a_list_in_a_file_and_have_commas_in_a_variable(load):
     assert (policy.horizons, policy.forecast_every) == ((900, 7200), 900)
     policy = load(VFFM_FORECAST__HORIZONS="2h, 1w").policy
     assert (policy.horizons, policy.forecast_every) == ((7200, 604_800), 3600)
+    assert load(VFFM_FORECAST__HORIZONS='["2h", "1w"]').policy == policy
     assert load(VFFM_FORECAST__HORIZONS="90").policy.horizons == (90,)
 
 
@@ -160,9 +161,3 @@ def test_horizons_are_a_list_in_a_file_and_have_commas_in_a_variable(load):
 def test_bad_horizons_and_limits_are_refused(load, toml, cause):
     with pytest.raises(UsageError, match=cause):
         load(toml)
-
-
-@pytest.mark.parametrize("given", ["1h, 1d", '["1h", 86400]'])
-def test_horizons_are_a_list_with_commas_or_in_json(monkeypatch, given):
-    monkeypatch.setenv("VFFM_FORECAST__HORIZONS", given)
-    assert load_settings().forecast.horizons == (3600, 86_400)

@@ -14,5 +14,5 @@ def listed(given: Any) -> Any:
     """A variable has a list with commas, or as JSON."""
     if isinstance(given, str):
         text = given.strip()
-        return json.loads(text) if text.startswith("[") else [*filter(str.strip, text.split(","))]
+        return json.loads(text) if text.startswith("[") else text.split(",") if text else []
     return [given] if isinstance(given, int | float) else given
