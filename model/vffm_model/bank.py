@@ -87,9 +87,9 @@ class Bank:
 
     def describe(self, slot: int, sensors: tuple[Sensor, ...] = (), duty: Duty = _NO_DUTY) -> None:
         """Say what the stream's target is, and then each feature. Say it again after `load`."""
-        # The role is never taken away: a replay under older settings must not lose a kept normal.
-        if duty != _NO_DUTY or any(each != _PLAIN for each in sensors):
-            self._store.set_roles(slot, self._store.roles(slot) | {SCREENED})
+        roles = self._store.roles(slot) - {SCREENED}
+        is_known = duty != _NO_DUTY or any(each != _PLAIN for each in sensors)
+        self._store.set_roles(slot, roles | {SCREENED} if is_known else roles)
         self._screen.describe(self._store, slot, sensors, duty)
 
     def standard(self, slot: int) -> Standard | None:

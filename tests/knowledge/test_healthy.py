@@ -2,8 +2,7 @@
 
 import numpy as np
 import pytest
-from vffm_worker.formats.samples import Samples
-from vffm_worker.pipeline import Outcome, Selector
+from vffm_worker.pipeline import Selector
 from vffm_worker.pipeline.commands import Accept
 
 from tests.knowledge.plant import DAY, MONDAY, Plant, clock, rows
@@ -60,14 +59,3 @@ def test_accept_takes_a_new_standard_and_keeps_that():
     ended = [resolution for (resolution,) in plant.story("resolution") if resolution]
     later = [alert["offset"] for alert in plant.fired if alert["offset"] > 2 * END + 200]
     assert ended[0] == "accepted" and later[0] > 4.5 * END and plant.stream("m").episodes
-
-
-def test_a_replay_under_earlier_settings_does_not_lose_a_kept_normal():
-    samples, plant = pump(0, 0), Plant()
-    plant.take(rows(TIMES[:5], np.arange(5.0), name="other"))
-    plant.restart(Plant(HEALTHY).policy)
-    plant.partition.process(Samples.of(samples[:1000]), Outcome())
-    plant.recovered.journal.demand_snapshot("m")
-    plant.commit(Outcome())
-    plant.restart()
-    assert plant.streams.bank.standard(plant.streams.slot_of["m"]).stage == "kept"

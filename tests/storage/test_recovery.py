@@ -7,11 +7,12 @@ from msgspec.structs import replace
 from vffm_model import AlertRule, NewerFormatError, Parameters
 from vffm_model.envelope import seal, unseal
 from vffm_worker.formats import limits
-from vffm_worker.formats.samples import Sample, Treatment
-from vffm_worker.pipeline import Policy
+from vffm_worker.formats.samples import Sample, Samples, Treatment
+from vffm_worker.pipeline import Outcome, Policy
 from vffm_worker.storage.recovery import ShapeChangedError, stored_policy
 from vffm_worker.storage.stored import largest_record
 
+from tests.pipeline.machines import policy, steady
 from tests.pipeline.stored_partition import StoredPartition
 from tests.telemetry import by_stream, rows, telemetry, undisturbed
 
@@ -169,3 +170,16 @@ def test_a_restore_is_exact_when_many_samples_are_replayed_by_asset():
     stored.restart()
     assert stored.state() == before
     assert stored.streams.hearing.latest == latest
+
+
+def test_entries_of_earlier_settings_take_nothing_from_a_later_snapshot():
+    stored, samples = StoredPartition(policy()), steady(500, broken=range(450, 500))
+    stored.process(steady(1, [f"other-{number}" for number in range(50)]))
+    stored.restart(policy(limit_above=200, healthy=["2026-03-02T09:00", "2026-03-02T12:00"]))
+    stored.partition.process(Samples.of(samples), Outcome())
+    stored.recovered.journal.demand_snapshot("pump")
+    stored.commit(Outcome())
+    assert b"journal/0" in stored.log
+    before = stored.state()
+    stored.restart()
+    assert stored.state() == before

@@ -216,6 +216,7 @@ class Partition:
         """Repeat a change, and publish nothing. `outcome` is told what was predicted."""
         streams = self.streams
         if isinstance(change, Samples):
+            streams.configure_assets(change.streams)
             if (rounds := verdicts.are_rounds(change)).any():
                 self._take_rounds(change.take(np.flatnonzero(rounds)), None, Outcome(), now)
                 change = change.take(np.flatnonzero(~rounds))

@@ -3,7 +3,7 @@
 Other modules read its fields, and change them only through its methods.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import chain, repeat
 from math import inf
@@ -118,6 +118,7 @@ class Streams:
         here, to take its turn among the news."""
         self.stances: Table = np.zeros(0, Stance.dtype)
         self.waiting_bytes = self._backlog_bytes = self._verdicts = 0
+        self._unconfigured: set[int] = set()
         self._sole_slots: Table = np.zeros(0, np.int64)
         self._names: Table = np.zeros((0, 2), object)
 
@@ -306,6 +307,7 @@ class Streams:
         """An asset goes with its last stream."""
         stream = self.at.pop(slot)
         del self.slot_of[stream.name]
+        self._unconfigured.discard(slot)
         self._backlog_bytes -= self.facts["backlog"].item(slot)
         self._verdicts -= self.facts["verdict"].item(slot)
         self._join(slot, None)
@@ -406,16 +408,21 @@ class Streams:
             and others[0].asset.columns == stream.asset.columns
         )
 
-    def configure(self, policy: Policy) -> None:
-        """Go on under `policy`. If it has several targets, sole streams take their new names."""
+    def configure(self, policy: Policy, *, lazily: bool = False) -> None:
+        """Go on under `policy`. If it has several targets, sole streams take their new names.
+
+        A replay does it `lazily`, and then calls `configure_assets` for those that it changes. Any
+        other may have been stored under later settings, and would lose what only those keep.
+        """
         if policy != self.policy:
             self.policy = policy
             self.bank.retune(policy.parameters)
             self.bank.set_forecasts(policy.horizons, policy.forecast_every)
             self.mutes.configure(policy.windows, policy.planned)
             self.knowledge = Knowledge(policy.known)
-            for slot in self.at:
-                self._apply_settings(slot)
+            self._unconfigured = set(self.at)
+        for slot in () if lazily else sorted(self._unconfigured):
+            self._apply_settings(slot)
         if policy.targets and policy.former_target:
             facts = self.facts
             sole = np.flatnonzero(facts["occupied"] & (facts["cell"] == 0) & ~facts["verdict"])
@@ -426,6 +433,11 @@ class Streams:
                 self.load(renamed)
         for slot in np.flatnonzero(self.facts["verdict"]).tolist():
             self.facts["wanted"][slot] = is_formed(self.at[slot], policy, self.assets)
+
+    def configure_assets(self, names: Iterable[str]) -> None:
+        for name in set(names) if self._unconfigured else ():
+            for slot in self._unconfigured.intersection(self.slots_of(name)):
+                self._apply_settings(slot)
 
     def relabel(self, labels: dict[str, Pairs]) -> dict[str, Pairs]:
         """Keep assets' labels, and return those that were news."""
@@ -524,6 +536,7 @@ class Streams:
 
     def _apply_settings(self, slot: int) -> None:
         stream, policy = self.at[slot], self.policy
+        self._unconfigured.discard(slot)
         known = _UNKNOWN
         if self.knowledge:
             known = self.knowledge.place(slot, self.signals(slot), self.matcher(slot))

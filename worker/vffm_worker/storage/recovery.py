@@ -100,7 +100,7 @@ def recover(
     for step in replay.steps(reader.entries(needed), sequences):
         if step.policy != following:
             following = step.policy
-            streams.configure(policies.get(following, policy))
+            streams.configure(policies.get(following, policy), lazily=True)
         if isinstance(step.change, format1.FellSilent):
             silences.append(step.change)
         else:
