@@ -14,7 +14,7 @@ test: .venv/.has-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/python -c "import vffm_model; vffm_model.compile_kernel()"
+	$(BIN)/python -m vffm_worker.cli.compiling
 	$(BIN)/pytest --numprocesses 4 --dist worksteal
 
 broker: .venv/.has-test
@@ -25,9 +25,13 @@ bench: .venv/.has-test .venv/.has-bench
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.state
+	$(BIN)/python -m benchmarks.distance
 	$(BIN)/python -m benchmarks.soak
 	$(BIN)/python -m benchmarks.hosts
+	$(BIN)/python -m benchmarks.million
+	$(BIN)/python -m benchmarks.features
 	$(BIN)/python -m benchmarks.backtest
+	$(BIN)/python -m benchmarks.backtest.first_demo
 	$(BIN)/python -m benchmarks.feeder
 	$(BIN)/python -m benchmarks.scrape
 	$(BIN)/python -m benchmarks.decoding
@@ -43,7 +47,7 @@ schemas: .venv/.has-vffm
 
 monitoring: .venv/.has-test
 	$(BIN)/python -m deploy.grafana.build
-	$(BIN)/python -m deploy.metrics_table
+	$(BIN)/python -m deploy.manual_tables
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -7,11 +7,12 @@ from msgspec.structs import replace
 from vffm_model import AlertRule, NewerFormatError, Parameters
 from vffm_model.envelope import seal, unseal
 from vffm_worker.formats import limits
-from vffm_worker.formats.samples import Sample, Treatment
-from vffm_worker.pipeline import Policy
+from vffm_worker.formats.samples import Sample, Samples, Treatment
+from vffm_worker.pipeline import Outcome, Policy
 from vffm_worker.storage.recovery import ShapeChangedError, stored_policy
 from vffm_worker.storage.stored import largest_record
 
+from tests.pipeline.machines import policy, steady
 from tests.pipeline.stored_partition import StoredPartition
 from tests.telemetry import by_stream, rows, telemetry, undisturbed
 
@@ -156,3 +157,29 @@ def test_mutated_records_give_clean_errors_only(half_way, resealed):
             assert resealed or mutant == half_way[key] or key in stored.recovered.set_aside
             stored.process(SAMPLES[HALF : HALF + 8])
             assert len(stored.predictions) + len(stored.rejects) == 8
+
+
+def test_a_restore_is_exact_when_many_samples_are_replayed_by_asset():
+    stored, samples = StoredPartition(), rows(telemetry(streams=600, steps=70))
+    for start in range(0, len(samples), 1000):
+        stored.process(samples[start : start + 1000])
+    before, latest = stored.state(), stored.streams.hearing.latest
+    assert 0 < sum(key.startswith(b"stream/") for key in stored.log) < 600
+
+    del stored.log[b"head"]  # which would tell the latest sample
+    stored.restart()
+    assert stored.state() == before
+    assert stored.streams.hearing.latest == latest
+
+
+def test_entries_of_earlier_settings_take_nothing_from_a_later_snapshot():
+    stored, samples = StoredPartition(policy()), steady(500, broken=range(450, 500))
+    stored.process(steady(1, [f"other-{number}" for number in range(50)]))
+    stored.restart(policy(limit_above=200, healthy=["2026-03-02T09:00", "2026-03-02T12:00"]))
+    stored.partition.process(Samples.of(samples), Outcome())
+    stored.recovered.journal.demand_snapshot("pump")
+    stored.commit(Outcome())
+    assert b"journal/0" in stored.log
+    before = stored.state()
+    stored.restart()
+    assert stored.state() == before

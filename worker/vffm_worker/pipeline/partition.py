@@ -66,7 +66,7 @@ class Partition:
     def process(self, samples: Samples, outcome: Outcome, now: float = 0.0) -> None:
         """Predict, learn and alert. `now` is the wall clock, which no model sees."""
         self._end_mutes(outcome, now)
-        samples = as_configured(samples, self.streams.policy)
+        samples = as_configured(samples, self.streams.policy, outcome)
         for part in workload.affordable(samples, self.streams, outcome):
             self._take(part, outcome, now, Episodes(self.streams, outcome))
 
@@ -216,6 +216,7 @@ class Partition:
         """Repeat a change, and publish nothing. `outcome` is told what was predicted."""
         streams = self.streams
         if isinstance(change, Samples):
+            streams.configure_assets(change.streams)
             if (rounds := verdicts.are_rounds(change)).any():
                 self._take_rounds(change.take(np.flatnonzero(rounds)), None, Outcome(), now)
                 change = change.take(np.flatnonzero(~rounds))

@@ -14,7 +14,7 @@ BLOCK_CHARACTERS = 1 << 20
 _LONGEST_LINE = 16 * limits.RECORD_BYTES
 _LINES_IN_CELL = 1000
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le",
-              "cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949", "big5"]  # fmt: skip
+              "cp1252", "cp1251", "gb18030", "cp932", "cp949", "big5"]  # fmt: skip
 
 
 class TextFile:
@@ -52,7 +52,7 @@ class TextFile:
 def _encoding_of(path: Path) -> str:
     with path.open("rb") as file:
         # Lines of one-byte ASCII say nothing of the encoding, and would drown the few that do.
-        lines = (line for line in file if not line.isascii() or 0 < line.count(0, 0, 4) < 4)
+        lines = (x for x in file if not x.isascii() or (0 in x and 0 < x.count(0, 0, 4) < 4))
         sample = b"".join(islice(lines, 4096))
     if found := chardet.detect(sample, max_bytes=1 << 15, include_encodings=_ENCODINGS)["encoding"]:
         return found
