@@ -19,7 +19,7 @@ from vffm_worker.formats.samples import Flags, Floats, Ints
 from vffm_worker.pipeline.arrays import with_room
 from vffm_worker.pipeline.local_time import DAY, utc_offsets
 from vffm_worker.pipeline.schedule import Schedule
-from vffm_worker.pipeline.selector import Selector
+from vffm_worker.pipeline.selector import Index, Selector
 
 MOST_WINDOWS = 63
 _KEPT_SECONDS = DAY
@@ -166,14 +166,17 @@ class Mutes:
 
     def change(self, mutings: Mutings) -> None:
         self.mutings, every = mutings, (*self.dated, *mutings)
-        self._selectors = list(dict.fromkeys(each.selector for each in every))
+        self._selectors = Index(each.selector for each in every)
         self._covers: dict[frozenset[Selector], tuple[float, float, bool, int]] = {}
         self.expects_levels = any(each.new_level for each in every)
         in_use = np.unique(self._cover["schedule"]).tolist()
         self._schedules = {number: self._schedules[number] for number in in_use if number}
 
-    def place(self, slot: int, matches: Callable[[Selector], bool]) -> None:
-        chosen = frozenset(filter(matches, self._selectors))
+    def place(
+        self, slot: int, matches: Callable[[Selector], bool], keys: Iterable[str | tuple[str, str]]
+    ) -> None:
+        """For `keys`, see `Index.candidates`."""
+        chosen = frozenset(filter(matches, self._selectors.candidates(keys)))
         if chosen not in self._covers:
             self._covers[chosen] = self._cover_of(chosen)
         windows = sum(matches(each.selector) << bit for bit, each in enumerate(self.windows))

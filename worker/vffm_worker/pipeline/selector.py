@@ -2,10 +2,11 @@
 
 import glob
 import re
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from fnmatch import translate
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Self
 
 import msgspec
@@ -51,6 +52,24 @@ class Selector(msgspec.Struct, frozen=True, array_like=True):
 
     def __str__(self) -> str:
         return " ".join([self.streams, *(f"{name}={value}" for name, value in self.labels)])
+
+
+class Index:
+    """Finds, among many selectors, the few that may match a stream."""
+
+    def __init__(self, selectors: Iterable[Selector]) -> None:
+        self._by_key: defaultdict[object, list[Selector]] = defaultdict(list)
+        for each in dict.fromkeys(selectors):
+            exact = [pair for pair in each.labels if pair[1] and not re.search(r"[*?[]", pair[1])]
+            for key in each.names or exact[:1] or (None,):
+                self._by_key[key].append(each)
+
+    def __bool__(self) -> bool:
+        return bool(self._by_key)
+
+    def candidates(self, keys: Iterable[str | tuple[str, str]]) -> Iterator[Selector]:
+        """`keys` are the names of the stream, its asset and its host, and its labels."""
+        return chain.from_iterable(self._by_key.get(key, ()) for key in (None, *keys))
 
 
 def bounded(labels: Pairs) -> Pairs:

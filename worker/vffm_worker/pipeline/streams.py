@@ -22,6 +22,7 @@ from vffm_worker.pipeline.amounts import unit_of
 from vffm_worker.pipeline.arrays import Table, with_room
 from vffm_worker.pipeline.assets import Assets
 from vffm_worker.pipeline.columns import MOST_WITH_TARGETS, VACANT, grown, names_of
+from vffm_worker.pipeline.facts import FACTS, NO_FACTS, flag
 from vffm_worker.pipeline.fitting import fitted, named_as_in
 from vffm_worker.pipeline.knowledge import Described, Knowledge
 from vffm_worker.pipeline.membership import (
@@ -39,7 +40,7 @@ from vffm_worker.pipeline.mutes import Mutes, Mutings
 from vffm_worker.pipeline.outcome import Accepted, Alerted, Moment
 from vffm_worker.pipeline.peers import peers_of, stance_of
 from vffm_worker.pipeline.policy import Policy
-from vffm_worker.pipeline.precedents import lasting, longest_silence
+from vffm_worker.pipeline.precedents import longest_silence
 from vffm_worker.pipeline.selector import Selector, with_target
 from vffm_worker.pipeline.silence import Hearing
 from vffm_worker.pipeline.state import (
@@ -53,34 +54,7 @@ from vffm_worker.pipeline.state import (
 )
 from vffm_worker.pipeline.targets import is_target, named_in_full
 
-_FACTS = np.dtype(
-    [
-        ("cell", np.int64),  # of its target, among its asset's values: 0 if it is the only one
-        ("backlog", np.int64),  # bytes that its model keeps for late labels
-        ("sensitivity", float),
-        ("group", np.int64),  # its asset's number, if it adds to a verdict; and its own there
-        ("member", np.int64),
-        ("peers", np.int64),  # likewise, of its group of peers
-        ("peer", np.int64),
-        ("odd", bool),  # it has a `peer` episode
-        ("in_incident", bool),  # it has an episode that others may join
-        ("spoken_for", bool),  # by that verdict, so it does not page by itself
-        ("verdict", bool),  # it is no stream of the input, but holds an asset's verdict
-        ("occupied", bool),
-        ("input_only", bool),
-        ("dismissals", bool),  # some of its precedents were dismissed
-        ("wanted", bool),  # the settings still have its target
-        ("named", bool),  # and name it in full
-        ("own", bool),  # it has columns of its own
-        ("open", bool),  # it has an episode
-        ("silent", bool),
-        ("retired", bool),
-        ("unsettled", bool),  # its next sample may change its alerts, whatever the model says
-    ],
-    align=True,
-)
 _NO_LIMITS, _UNKNOWN = Limits(), Described()
-_VACANT = np.zeros((), _FACTS)
 _BOOKKEEPING_BYTES = 1200
 """What Python takes for a stream, beside its model."""
 _WAITING_BYTES = 120
@@ -99,7 +73,7 @@ class Streams:
         self.assets = Assets()
         self.members: dict[int, list[int]] = {}
         """The slots of each asset, by its number, in the order of its columns."""
-        self.facts: Table = np.zeros(0, _FACTS)
+        self.facts: Table = np.zeros(0, FACTS)
         """By slot, what a whole batch needs to know at once."""
         self.hearing = Hearing()
         self.mutes = Mutes(policy.windows, policy.planned)
@@ -312,7 +286,7 @@ class Streams:
         self._verdicts -= self.facts["verdict"].item(slot)
         self._join(slot, None)
         self._join_peers(slot, None)
-        self.facts[slot], self._names[slot] = _VACANT, None
+        self.facts[slot], self._names[slot] = NO_FACTS, None
         self.waiting_bytes -= stream.waiting_bytes
         self.bank.remove(slot)
         number = self.assets.number_of[stream.asset.name]
@@ -453,8 +427,21 @@ class Streams:
     def set_mutes(self, mutings: Mutings) -> None:
         changed = {each.selector for each in set(mutings) ^ set(self.mutes.mutings)}
         self.mutes.change(mutings)
-        for slot in set().union(*map(self.select, changed)):
-            self.mutes.place(slot, self.matcher(slot))
+        # Each selector that is no name would look at every stream.
+        is_quick = sum(each.names is None for each in changed) <= 1
+        for slot in set().union(*map(self.select, changed)) if is_quick else self.at:
+            self._place_in_mutes(slot)
+
+    def _place_in_mutes(self, slot: int) -> None:
+        stream, keys = self.at[slot], list[str | tuple[str, str]]()
+        if self.mutes:
+            keys += (
+                stream.name,
+                stream.asset.name,
+                self.asset_name(slot),
+                *self.labels(slot).items(),
+            )
+        self.mutes.place(slot, self.matcher(slot), keys)
 
     def note(self, change: Alerted) -> None:
         if (slot := self.slot_of.get(change.stream)) is not None:
@@ -498,7 +485,7 @@ class Streams:
 
     def _adopt(self, slot: int, number: int, stream: Stream, recency: Recency) -> int:
         self.slot_of[stream.name], self.at[slot] = slot, stream
-        self.facts = with_room(self.facts, slot, _VACANT)
+        self.facts = with_room(self.facts, slot, NO_FACTS)
         self._names = with_room(self._names, slot, np.array(None))
         self._sole_slots = with_room(self._sole_slots, number, np.array(-1))
         self._names[slot], self._sole_slots[number] = (stream.name, stream.target), slot
@@ -518,21 +505,7 @@ class Streams:
         return slot
 
     def _flag(self, slot: int) -> None:
-        alerting, facts = self.at[slot].alerting, self.facts[slot]
-        facts["open"], facts["retired"] = bool(alerting.episodes), alerting.retired
-        odd, past = "peer" in alerting.episodes, alerting.precedents
-        facts["odd"] = odd or lasting(past, "peer") is not None
-        facts["in_incident"] = len(alerting.episodes) > odd
-        facts["dismissals"] = any(each.dismissed for each in past)
-        facts["silent"] = silent = "silent" in alerting.episodes
-        followed = any(
-            each.excused or kind in ("asset", "invalid") for kind, each in alerting.episodes.items()
-        )
-        facts["unsettled"] = (
-            (silent or alerting.retired or alerting.grace > 0 or bool(self.groundless(slot)))
-            or followed
-            or any(each.lasts for each in past)
-        )
+        flag(self.facts[slot], self.at[slot].alerting, groundless=bool(self.groundless(slot)))
 
     def _apply_settings(self, slot: int) -> None:
         stream, policy = self.at[slot], self.policy
@@ -563,7 +536,7 @@ class Streams:
         self.bank.set_rule(slot, rule, role, self.limits(slot))
         dismissed = longest_silence(stream.alerting.precedents)
         self.hearing.set_least(slot, max(rule.min_duration, policy.min_silence, dismissed))
-        self.mutes.place(slot, self.matcher(slot))
+        self._place_in_mutes(slot)
         facts = self.facts[slot]
         facts["sensitivity"], facts["spoken_for"] = rule.sensitivity, spoken_for
         facts["wanted"] = target is None or is_target(target, patterns)
