@@ -17,7 +17,7 @@ from confluent_kafka import Message
 from vffm_worker.kafka.forwarding import SCATTERED, SUMMARIES
 
 _SECONDS = 1.0
-"""Long beside a transaction's eight or so round trips, even to brokers 20 ms away."""
+"""Long beside a transaction's round trips, which take 0.2 s with brokers 20 ms away."""
 _FIRST_BYTES, _MOST_BYTES = 2**20, 16 * 2**20
 _HELD_BATCHES = 2
 _LONGEST_HOLD = 60.0

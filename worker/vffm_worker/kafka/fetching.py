@@ -26,7 +26,7 @@ from vffm_worker.settings import Settings
 _MOST_RECORDS, _MOST_BYTES = 80_000, 15 * 2**20
 """A little less than the largest batch, so that no remnant takes a transaction of its own."""
 _WIDE_BYTES, _FRAMING_BYTES = 360 * 1024, 8 * 1024
-"""From one broker. What a fetch can expand to grows with its square, here to about 1.3 GB."""
+"""From one broker. What a fetch can expand to grows with its square, here to a little over 1 GB."""
 _BEHIND = 2000
 """A poll is starved if it had to wait although so many records were there to be fetched."""
 _LEAST_PATIENCE, _MOST_PATIENCE = 3, 100
