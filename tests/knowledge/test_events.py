@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
+from vffm_worker.formats.samples import Treatment
 from vffm_worker.pipeline import Outcome
 from vffm_worker.pipeline.commands import announce
 from vffm_worker.settings.events import muting_of
@@ -92,6 +94,12 @@ def test_an_event_starts_when_it_was_sent():
     assert (str(muting.selector), muting.since, muting.until) == ("* service=web", 1000, 1600)
 
 
+@pytest.mark.parametrize("sent_at", [-0.001, 1000.0 * MONDAY], ids=["none", "in microseconds"])
+def test_a_records_time_that_cannot_be_right_is_no_start(sent_at):
+    with pytest.raises(ValueError, match="the record's own time is missing or wrong"):
+        muting_of(b'{"streams": "a", "for": 600}', sent_at, None)
+
+
 @pytest.mark.parametrize(
     ("record", "message"),
     [
@@ -105,6 +113,7 @@ def test_an_event_starts_when_it_was_sent():
         (b'{"streams": "a", "for": "1m", "start": "noon"}', "start: 'noon' is not a date"),
         (b'{"streams": "a", "end": "1970-01-01T00:00Z"}', "must be after the start"),
         (b'{"streams": "a", "for": "1m", "newlevel": true}', "newlevel: Extra inputs"),
+        (b'{"streams": "a", "for": "7d", "start": "9999-12-31"}', "not in the years 1900 to 2999"),
         (b"[" * 5000, "the limit is 4,096"),
     ],
 )
@@ -112,3 +121,51 @@ def test_a_record_that_is_no_event_is_refused_with_its_cause(record, message):
     with pytest.raises(ValueError) as refusal:
         muting_of(record, 1000.0, None)
     assert message in str(refusal.value)
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("several", [False, True], ids=["a stream", "an asset"])
+def test_a_cpu_that_flickers_at_its_ceiling_is_no_new_level(seed, several):
+    rng = np.random.default_rng(seed)
+    cpu, memory = rng.normal(65, 3, 2200), rng.normal(800, 8, 2200)
+    cpu[2000:] = 100 - np.abs(rng.normal(0, 0.2, 200))
+    samples = rows(TIMES[:2200], cpu=cpu, memory=memory) if several else rows(TIMES[:2200], cpu)
+    plant = Plant(SEVERAL * several).announce(event(2000, new_level=True)).take(samples)
+    assert 2010 <= plant.paged_rows()[0] <= 2030
+
+
+@pytest.mark.parametrize("noise", [0.5, 1, 2])
+def test_a_count_that_repeats_itself_takes_its_new_level_unless_it_is_pinned(noise):
+    def pages(seed, pinned):
+        count = np.round(np.random.default_rng(seed).normal(60, noise, 1040))
+        count[1000:] = 100 if pinned else count[1000:] + 20
+        plant = Plant().announce(event(1000, new_level=True))
+        return plant.take(rows(TIMES[:1040], count)).paged_rows(1000)
+
+    assert sum(bool(pages(seed, pinned=False)) for seed in range(20)) <= 1
+    assert all(pages(seed, pinned=True) for seed in range(5))
+
+
+@pytest.mark.parametrize("lag", [5, 30])
+def test_late_labels_show_the_new_level_when_they_come(lag):
+    load, sent = np.random.default_rng(0).normal(100, 1, 1200), []
+    load[1000:] += 25
+    for n, each in enumerate(rows(TIMES[:1200], load)):
+        sent.append(replace(each, target=np.nan, treatment=Treatment(str(n))))
+        sent += [replace(each, target=load[n - lag], treatment=Treatment(str(n - lag)))] * (
+            n >= lag
+        )
+    assert Plant().take(sent).pages
+    assert not Plant().announce(event(1000, new_level=True)).take(sent).pages
+
+
+@pytest.mark.parametrize("stray", [0, int(TIMES[900]) * 10**6], ids=["1970", "before the deploy"])
+@pytest.mark.parametrize("features", [False, True])
+def test_a_sample_out_of_order_does_not_excuse_a_later_fault(stray, features):
+    load, other = np.random.default_rng(0).normal(100, 1, (2, 2100))
+    load[1000:] += 10
+    load[2000:] += 25
+    samples = rows(TIMES[:2100], load, **{"other": other} if features else {})
+    samples[1999] = replace(samples[1999], time=stray)
+    plant = Plant().announce(event(1000, new_level=True)).take(samples)
+    assert plant.paged_rows(1000) == [2000]

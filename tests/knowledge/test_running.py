@@ -2,7 +2,10 @@
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
+from vffm_worker.formats.samples import Treatment
 from vffm_worker.pipeline import conditions
+from vffm_worker.pipeline.doubts import doubts
 
 from tests.knowledge.plant import Plant, clock, rows, settings
 
@@ -48,6 +51,27 @@ def test_an_open_episode_waits_through_a_stop(target):
     assert not [alert for alert in plant.alerts if 1500 <= alert["offset"] < 1910]
 
 
+@pytest.mark.parametrize(("lag", "batch"), [(3, 6000), (30, 6000), (30, 47)])
+def test_a_late_label_is_judged_only_if_the_machine_ran_at_its_sample(lag, batch):
+    columns, sent = machine(0), []
+    samples = rows(TIMES, columns["heat"], rpm=columns["rpm"])
+    for n, each in enumerate(samples):
+        more = {"new": 1.0} if n > 1910 else {}  # so that the model widens while labels wait
+        asks = {"features": each.features | more, "target": np.nan}
+        sent.append(replace(each, **asks, treatment=Treatment(str(n))))
+        if n >= lag:
+            label = {"features": {}, "target": samples[n - lag].target}
+            sent.append(replace(each, **label, treatment=Treatment(str(n - lag))))
+    plant = Plant(RUNNING)
+    for start in range(0, len(sent), batch):
+        plant.take(sent[start : start + batch])
+        if start % 5 == 0:
+            plant.restart()
+    unjudged = np.isnan(plant.column("normal")[~np.isnan(plant.column("target"))])
+    idle = [row for start, end in STOPS for row in range(start, end + 10)]
+    assert (100 + np.flatnonzero(unjudged[100:])).tolist() == idle and not plant.pages
+
+
 def test_a_machine_that_has_stopped_is_not_missed_and_one_that_runs_is():
     samples = rows(TIMES, **machine(0))
     for last, kinds in ((1510, []), (1490, ["silent"])):
@@ -70,6 +94,23 @@ def test_a_missing_or_invalid_value_leaves_the_machine_as_it_was():
     plant = Plant(RUNNING + '[[signals]]\nnames = "rpm"\nvalid = [0, 5000]')
     plant.take(rows(TIMES, columns["heat"], rpm=columns["rpm"]))
     assert np.isnan(plant.column("normal")[[1000, 1001, 1600, 1601]]).tolist() == [0, 0, 1, 1]
+
+
+def test_a_condition_names_a_joined_series_by_its_metric_if_there_is_only_one():
+    columns = machine(0)
+    joined = {"rpm,shaft=a": columns["rpm"]}
+    plant = Plant(RUNNING).take(rows(TIMES, columns["heat"], **joined))
+    assert not plant.fired and not doubts(plant.streams, whole=True)
+    plant = Plant(RUNNING).take(rows(TIMES, columns["heat"], **joined, **{"rpm,shaft=b": TIMES}))
+    assert "there are target, rpm,shaft=a, rpm,shaft=b" in doubts(plant.streams, whole=True)[0]
+
+
+@pytest.mark.parametrize("whole", [False, True])
+def test_a_condition_that_never_holds_is_named(whole):
+    heat, modes = machine(0)["heat"], ["auto"] * len(TIMES)
+    plant = Plant("[alerts]\nrunning = 'state == \"Auto\"'").take(rows(TIMES, heat, modes=modes))
+    (doubt,) = doubts(plant.streams, whole=whole)
+    assert "never held, so m has had 2,880 samples" in doubt
 
 
 def test_a_condition_may_read_text():
@@ -121,6 +162,7 @@ def test_conditions(text, stopped):
         ('healthy = ["March", "April"]', "'March' is not a date"),
         ('[[alerts.mutes]]\nstreams = "*"\nstart = "22:00"\nend = 2026-03-02', "both have dates"),
         ('[[alerts.mutes]]\nstreams = "*"\nstart = "1:00"\nend = "2:00"\ndays = [32]', "weekday"),
+        ('[[alerts.mutes]]\nstreams = "*"\nstart = "1:00"\nend = "2:00"\ndays = "mon-fri"', "nor"),
         ('[[signals]]\nnames = "a"', "needs input_only, angle or valid"),
         ('[[signals]]\nnames = "a"\nvalid = [5, 1]', "the lowest and the highest"),
         ('[[signals]]\nnames = "a"\nvalid = [nan, 1]', "the lowest and the highest"),

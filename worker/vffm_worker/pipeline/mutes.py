@@ -90,8 +90,13 @@ def with_mute(mutings: Mutings, selector: Selector, since: float, until: float) 
 
 
 def with_planned(mutings: Mutings, new: Iterable[Muting]) -> Mutings:
-    """Of two with one selector and one reason, the later ends the earlier, as when work is done."""
-    added = dict.fromkeys((*mutings, *new))
+    """Of two with one selector and one reason, the later ends the earlier, as when work is done.
+
+    If they start together, the one that was given last stands.
+    """
+    latest = {(each.selector, each.reason, each.since): each for each in new}
+    kept = (e for e in mutings if not (is_planned(e) and (e.selector, e.reason, e.since) in latest))
+    added = *kept, *latest.values()
     starts: defaultdict[tuple[Selector, str], list[float]] = defaultdict(list)
     for each in sorted(filter(is_planned, added), key=attrgetter("since")):
         starts[each.selector, each.reason].append(each.since)
@@ -175,11 +180,11 @@ class Mutes:
         self._cover = with_room(self._cover, slot, _UNCOVERED)
         self._cover[slot] = *self._covers[chosen], windows
 
-    def bring_new_level(self, slots: Ints, previous: Floats, seconds: Floats) -> Flags:
-        """Whether a mute that expects a new level has ended since each stream's last sample."""
-        found = np.zeros(len(slots), bool)
+    def new_levels(self, slots: Ints, previous: Floats, seconds: Floats) -> Floats:
+        """When a mute that expects one ended, if that was since the stream's last sample; or 0."""
+        found = np.zeros(len(slots))
         for schedule, rows in self._by_schedule(slots):
-            found[rows] = schedule.brings_new_level(previous[rows], seconds[rows])
+            found[rows] = schedule.new_level_between(previous[rows], seconds[rows])
         return found
 
     def _cover_of(self, chosen: frozenset[Selector]) -> tuple[float, float, bool, int]:
