@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from vffm_worker.formats.records import rfc3339
 from vffm_worker.pipeline import Selector
 from vffm_worker.pipeline.commands import Accept
 
@@ -67,3 +68,19 @@ def test_accept_leaves_a_period_that_is_still_to_come():
     plant.obey(Accept(Selector()))
     standard = plant.take(samples[200:1500]).streams.bank.standard(0)
     assert (standard.stage, standard.since) == ("kept", MONDAY + 30 * DAY)
+
+
+@pytest.mark.parametrize("length", [100, 200, 500])
+@pytest.mark.parametrize("unlearned", ["kept", "muted"])
+def test_noise_on_a_fault_that_was_not_learned_foretells_no_limit(length, unlearned):
+    times, start = clock(2, 60), 1200
+    first, end = (rfc3339(int(times[row]) * 10**6) for row in (start, start + length))
+    told = {
+        "kept": "healthy = [2026-03-02T00:00:00, 2026-03-02T05:00:00]",
+        "muted": f"[[alerts.mutes]]\nstreams = 'm'\nstart = {first}\nend = {end}",
+    }
+    for seed in range(4):
+        heat = np.random.default_rng(seed).normal(60, 0.5, len(times))
+        heat[start : start + length] += 100
+        plant = Plant(f"[alerts]\nlimit_above = 150\n{told[unlearned]}").take(rows(times, heat))
+        assert not [each for each in plant.fired if each["offset"] > start + length + 10]

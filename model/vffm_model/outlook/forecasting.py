@@ -72,8 +72,9 @@ def follow(
     # That level is the reading less its patterns, but a spike could not start a run from it.
     runs.follow(outlook.runs, own.levels[LEVELS], height, head.elapsed, _trend(head), noise, c)
     # A glitch stretches the one range, and a trend that is cleaned up again and again the other.
-    lasting = head.readings.recent_extremes
-    extent = min(outlook.most - outlook.least, lasting.high - lasting.low)
+    # That one stands still while nothing is learned, and then noise must not pass for peaks.
+    lasting, now = head.readings.recent_extremes, own.present + height
+    extent = min(outlook.most - outlook.least, max(lasting.high, now) - min(lasting.low, now))
     least = clip(c.least_turn * guesses.swing(own), extent / c.few, extent / 2)
     turns.follow(outlook.turns, target, head.elapsed, max(least, expecting.least_spread(head, c)))
     if not muted:
