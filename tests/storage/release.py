@@ -21,6 +21,7 @@ from vffm_worker.storage.stored import Head, Position
 
 from tests.pipeline.machines import HOUR, machines, policy
 from tests.pipeline.stored_partition import StoredPartition
+from tests.storage import site
 from tests.telemetry import START, rows, telemetry
 
 RELEASED = Path(__file__).with_name("released")
@@ -71,6 +72,7 @@ def release(folder):
     folder.mkdir(exist_ok=True)
     with_one_target(folder)
     with_several_targets(folder)
+    site.write(folder)
 
 
 def with_several_targets(folder):

@@ -8,13 +8,17 @@ import pytest
 from vffm_model import VFFMOSELM
 from vffm_worker.formats.packing import unpack
 from vffm_worker.formats.samples import TARGET, Treatment
+from vffm_worker.groups import Summaries
 from vffm_worker.kafka.forwarding import open_parcel
-from vffm_worker.pipeline import Policy
+from vffm_worker.pipeline import Outcome, Policy
+from vffm_worker.pipeline.commands import Dismiss, Mute
 from vffm_worker.pipeline.streams import Streams
 from vffm_worker.storage import stored
 from vffm_worker.storage.archive import Archive
 
+from tests.knowledge.plant import Plant
 from tests.pipeline.stored_partition import StoredPartition
+from tests.storage import site
 from tests.storage.release import (
     FUTURE,
     PLANT_POLICY,
@@ -51,6 +55,11 @@ def folder(request, folders):
 
 @pytest.fixture(params=range(2, TODAY + 1))
 def plant_folder(request, folders):
+    return folders[request.param]
+
+
+@pytest.fixture(params=range(3, TODAY + 1))
+def site_folder(request, folders):
     return folders[request.param]
 
 
@@ -150,3 +159,43 @@ def test_labels_modes_and_every_command_in_the_repartition_topic_are_read(plant_
     assert msgspec.msgpack.encode(got) == msgspec.msgpack.encode(wanted)
     kinds = [str(each).split()[0] for each in commands]
     assert kinds == ["mute", "mute", "unmute", "accept", "reset", "import"]
+
+
+def test_verdicts_peers_limits_and_what_operators_told_go_on(site_folder):
+    given, pumps = msgspec.msgpack.decode((site_folder / "site").read_bytes()), Plant(site.SETTINGS)
+    assert {stored.MUTES, stored.REPLIES, stored.GROUPS + b"0"} <= given["topic"].keys()
+    pumps.log = given["topic"]
+    pumps.restart()
+    assert not pumps.recovered.damaged
+    assert pumps.recovered.journal.queue.replies.by_sender[b"a sender"].obeyed == 1
+    was_open = {episode: kind for _, kind, episode in given["open"]}
+    assert {each.episode: each.kind for each in pumps.partition.open_alerts()} == was_open
+    assert {"asset", "peer", "limit"} <= {*was_open.values()}
+    healthy = {each["stream"]: each["healthy"] for each in described(pumps.streams)}
+    assert healthy["a/heat"].startswith("it keeps the normal") and healthy["a/rpm"] is None
+
+    summaries, news, dismissal, plan = map(open_parcel, given["parcels"])
+    assert isinstance(dismissal, Dismiss)
+    assert plan == Mute(plan.selector, *site.TIMES[-2:], planned=True, reason="a service")
+    pumps.partition.gather(Summaries.unpacked([summaries]), outcome := Outcome())
+    pumps.partition.tell(news.unpacked(), outcome)
+    pumps.commit(outcome)
+    for first in range(site.STORED, len(site.TIMES), 100):
+        pumps.take(site.samples(first, first + 100))
+
+    ends = [each for each in pumps.alerts if each["episode"] in was_open]
+    assert sorted(each["episode"] for each in ends) == sorted(was_open)
+    assert {each["resolution"] for each in ends} == {"recovered"}
+    assert min(each["offset"] for each in ends) >= len(site.PUMPS) * site.FAULT.stop
+    # The repeat of what was dismissed only warns, and the deploy raises nothing.
+    assert {(each["asset"], each["severity"]) for each in pumps.fired} == {("a", "warning")}
+
+
+def test_an_export_keeps_verdicts_and_dismissals(site_folder):
+    policy = Plant(site.SETTINGS).policy
+    export, streams = Archive(site_folder / "site-export", policy), Streams(policy)
+    for snapshot in export.snapshots(export.places):
+        streams.load(snapshot)
+    assert streams.facts["verdict"].sum() == len(site.PUMPS)
+    dismissed = np.flatnonzero(streams.facts["dismissals"]).tolist()
+    assert {streams.asset_name(slot) for slot in dismissed} == {"a"}

@@ -154,7 +154,7 @@ def _dismissals(streams: Streams, slot: int) -> list[Dismissal]:
 
 
 def _healthy(streams: Streams, slot: int) -> str | None:
-    if not (standard := streams.bank.standard(slot)):
+    if streams.facts["input_only"][slot] or not (standard := streams.bank.standard(slot)):
         return None
     since, until = (rfc3339(int(each) * 10**6) for each in (standard.since, standard.until))
     return {
