@@ -1,18 +1,17 @@
 """report.html as a new user tries it: on a phone, by keyboard, from a link, and with Back."""
 
 import re
-from functools import partialmethod
 from math import inf
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from vffm_worker.backtest import traces
-from vffm_worker.backtest.marks import Mark
-from vffm_worker.backtest.report import Report
+from vffm_worker.backtest import Source, traces
 from vffm_worker.cli import main
 from vffm_worker.formats.records import rfc3339
 from vffm_worker.formats.samples import Sample
+from vffm_worker.pipeline import Selector
+from vffm_worker.pipeline.mutes import Muting
 
 from tests.backtest import scenes
 from tests.backtest.reader import (
@@ -40,18 +39,20 @@ def ms(step):
     return scenes.at(step) / 1000
 
 
-MARKS = [
-    Mark("tank-1*", ["tank-1", "tank-10", "gone"], ms(100), ms(124), TAG),
-    Mark("boiler", [], ms(400), inf, "shut down"),
-    Mark("calm", ["calm"], ms(20), ms(22), "deploy 4.2"),
-]
+EVENTS = tuple(
+    Muting(Selector(streams), ms(first) / 1000, end / 1000, False, planned=True, reason=reason)
+    for streams, first, end, reason in [
+        ("tank-1*", 100, ms(124), TAG),
+        ("tank-3", 400, inf, "shut down"),
+        ("calm", 20, ms(22), "deploy 4.2"),
+    ]
+)
 
 
 @pytest.fixture(scope="module")
 def yard(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Report, "render", partialmethod(Report.render, marks=MARKS))
-        return backtest(scenes.yard(), tmp_path_factory.mktemp("yard"), **scenes.YARD_SETTINGS)
+    folder, source = tmp_path_factory.mktemp("yard"), Source("plant", events=EVENTS)
+    return backtest(scenes.yard(), folder, source=source, **scenes.YARD_SETTINGS)
 
 
 def drawn_texts(browser, plot):
@@ -234,12 +235,13 @@ def test_mutes_and_events_are_listed_and_drawn_on_their_streams(browser, show, y
     show(yard, "#stream=tank-2")
     assert browser.texts("#mark-list b") == ["deploy 4.2", TAG, "shut down"]
     assert browser.texts("#mark-list p")[1:] == [
-        "2026-03-02 17:20 to 19:20 UTC · 2 h · tank-1* · 2 streams",
-        "from 2026-03-03 18:20 UTC · boiler · no stream of this report",
+        "2026-03-02 17:20 to 19:20 UTC · 2 h · tank-1* · 11 streams",
+        "from 2026-03-03 18:20 UTC · tank-3 · 1 stream",
     ]
     assert browser.evaluate("pixelsOf('plot-target', '--mark')") < 50
     browser.click("#mark-list .row:nth-child(3)")
-    assert browser.text("#stream-name") == "tank-2"
+    assert browser.text("#stream-name") == "tank-3"
+    browser.evaluate("document.querySelector('#mark-list [aria-selected=true]').focus()")
     browser.press("ArrowUp", "Enter")
     assert (browser.text("#stream-name"), focused(browser)) == ("tank-1", "plots")
     assert browser.text("#range") == "2026-03-02 12:20 to 2026-03-03 00:20 UTC"

@@ -72,7 +72,7 @@ class Report:
         summary: Summary,
         clocks: Clocks,
         scores: ForecastScores | None,
-        marks: Iterable[Mark] = (),
+        marks: Iterable[Mark],
     ) -> bytes:
         tally, policy = self._tally, self._streams.policy
         self._update_distances()

@@ -10,10 +10,12 @@ from typing import Literal, NamedTuple
 
 from vffm_worker.demo import filter
 from vffm_worker.formats.samples import Sample
+from vffm_worker.formats.wire.series import UNIT_LABEL
 
 PUMPS = tuple(f"pump-{number}" for number in range(1, 6))
 STREAMS = (*PUMPS, filter.NAME)
 TARGET = "power (kW)"
+_IN_KW = ((UNIT_LABEL, "kW"),)
 CYCLE = 1500
 """Steps after which the faults come round again."""
 HEALTHY_STEPS = 400
@@ -91,7 +93,8 @@ def pump_readings(step: int, microseconds: int) -> list[Sample]:
             drawn += fault.extra * (age / fault.steps if fault.shape == "ramp" else 1)
         features = {"rpm": round(rpm, 1), "flow": round(flow, 2)}
         offset = step * len(STREAMS) + number
-        samples.append(Sample(pump, 0, offset, microseconds, round(drawn, 2), features))
+        target = round(drawn, 2)
+        samples.append(Sample(pump, 0, offset, microseconds, target, features, labels=_IN_KW))
     return samples
 
 

@@ -5,7 +5,7 @@ A round reaches its verdict as a sample, so the journal and a replay treat it as
 
 import numpy as np
 from vffm_model.assets.verdict import Round
-from vffm_model.numerics.records import Records
+from vffm_model.numerics.records import HUGE, Records
 
 from vffm_worker.formats.records import Signal
 from vffm_worker.formats.samples import NO_TIME, Flags, Ints, Samples, Treatment
@@ -25,7 +25,9 @@ def as_samples(ended: Records, streams: Streams) -> Samples:
     numbers, group_of_row = np.unique(ended["group"], return_inverse=True)
     groups = [streams.groups.names[each] for each in numbers.tolist()]
     names, place = [verdict_name(each.name) for each in groups], ended["place"]
-    columns = [ended["round"][name] for name in _OF_ROUND] + [ended["patience"], ended["order"]]
+    # Summaries come from a topic, and no number in them may spoil a stored verdict.
+    columns = [np.nan_to_num(ended["round"][name]).clip(0, HUGE) for name in _OF_ROUND]
+    columns += ended["patience"], ended["order"]
     return Samples(
         streams=np.array(names, object)[group_of_row].tolist(),
         partitions=place["partition"].copy(),
