@@ -70,9 +70,7 @@ def measure(address, series, workers):
         print(f"restores: {sum(len(each.events('restored')) for each in app.workers)}")
         print(f"pages: {len(pages)}")
         assert not app.records("dead-letters")
-        assert sorted(pages.values()) == [f"instance=h{n}:9100,job=node" for n in range(_BROKEN)], (
-            pages
-        )
+        assert sorted(pages.values()) == [f"h{n}:9100" for n in range(_BROKEN)], pages
 
 
 def _pages(app):
