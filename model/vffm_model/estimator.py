@@ -6,6 +6,7 @@ A call that is given a bad value raises before it changes anything.
 from collections.abc import Callable, Iterable, Mapping
 from math import isnan, nan
 from typing import Any, NamedTuple, Self
+from warnings import warn
 
 import msgspec
 import numpy as np
@@ -249,4 +250,8 @@ class VFFMOSELM:
         steps = self._bank.step(slots, features, targets, times, terms=terms)
         if len(labels := targets[~np.isnan(targets) & (steps.terms["invalid"] == 0)]):
             self._last_target = float(labels[-1])
+        # Not an error, as a feature may first appear at any time.
+        if (unseen := self._known.features.keys() - names) and steps.ready.any():
+            text = f"describe() names features that have not come: {sorted(map(str, unseen))}"
+            warn(f"{text}; those that have are {list(names)}", stacklevel=3)
         return steps

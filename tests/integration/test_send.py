@@ -67,6 +67,23 @@ def test_a_sent_file_backtests_like_the_file_and_the_group_is_left_alone(
     assert own_topics == [app.topic("samples")]
 
 
+def test_a_topic_is_checked_against_known_incidents_as_its_file_is(application, tmp_path):
+    app, pairs, known = application(), telemetry(streams=2, steps=600), []
+    for _, sample in pairs[1000:1040:2]:
+        sample["target"] += 100
+    write_csv(tmp_path / "plant.csv", pairs)
+    starts = ((START + 60 * step, name) for step, name in ((500, "pump-0"), (590, "pump-1")))
+    rows = (f"{datetime.fromtimestamp(start, UTC)},{name}" for start, name in starts)
+    (tmp_path / "known.csv").write_text("\n".join(["start,stream", *rows]))
+    file = "plant.csv", "--target", "y", "--features", "rpm,heat,flow"
+    assert app.vffm("send", *file).returncode == 0
+    for source in (file, ("--topic", app.topic("samples"))):
+        backtest(app, *source, "--incidents", "known.csv")
+        summary = json.loads((tmp_path / "result" / "summary.json").read_text())
+        known += (level["delays"] for level in summary["known"]["levels"] if level["factor"] == 1)
+    assert known[0] == known[1] and [each is None for each in known[0]] == [False, True]
+
+
 def test_a_range_of_a_topic_holds_only_its_committed_records(application):
     app, pairs = application(partitions=1), telemetry(streams=1, steps=60)
     topic = app.topic("samples")

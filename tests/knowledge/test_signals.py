@@ -193,3 +193,9 @@ def test_the_library_takes_the_same_knowledge_and_saves_it():
         model = VFFMOSELM.from_bytes(model.to_bytes())
     np.testing.assert_array_equal(np.concatenate(normals), plant.column("normal"))
     assert abs((model.forecast([600])[0].value - 352 + 180) % 360 - 180) < 3
+
+
+def test_the_library_names_a_described_feature_that_never_comes():
+    model, wind = VFFMOSELM().describe(features={"Wind": Sensor(turn=360)}), heading(0)
+    with pytest.warns(UserWarning, match=r"have not come: \['Wind'\].* are \['wind'\]"):
+        model.run({"wind": wind}, wind, TIMES)

@@ -4,7 +4,9 @@ import json
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+from vffm_worker.formats.records import Signal
 from vffm_worker.monitoring import ledger
+from vffm_worker.monitoring.signals import signal_text
 from vffm_worker.paging import notice
 from vffm_worker.pipeline import Outcome
 from vffm_worker.pipeline.commands import Mute, Selector
@@ -21,7 +23,7 @@ def series(live, metric):
 
 
 def annotations(page):
-    return json.loads(notice.annotations(page, None))
+    return json.loads(notice.annotations(page, None, ()))
 
 
 def test_a_fault_in_five_streams_is_one_page_that_names_them():
@@ -157,3 +159,9 @@ def test_in_a_repartition_a_members_page_follows_the_member_and_not_its_host():
     moves = ledger.moves(live.log, live.partitions[0].streams, 0, lambda name: int(name == WEB[0]))
     moved = ledger.Ledger({key: value for home, (key, value) in moves if home})
     assert {page.alert.stream for page in moved.restored} == {WEB[0]}
+
+
+def test_a_page_gives_a_counters_readings_as_rates():
+    signal = Signal("diskio.read_bytes,name=sda", 7.93e10, 2e9, 30)
+    assert "79.3 GB/s where 2 GB/s is normal" in signal_text(signal, ("diskio.*",))
+    assert "79.3 GB where 2 GB is normal" in signal_text(signal, ())

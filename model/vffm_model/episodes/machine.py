@@ -151,6 +151,8 @@ def _opening(
     sensitivity = rule.sensitivity
     if counts(rule, finding, finding.gap) and not (nested and finding.dwell_samples > 1):
         apart = not nested or (finding.gap - base) ** 2 > c.far**2 * first.fault.scatter
+        # The first one's end surprises the learner, but a reading near normal is no second fault.
+        apart = apart and not (nested and abs(finding.gap) < c.far * finding.spread)
         if apart and sensitivity * max(finding.jump, finding.record) > 1:
             return JUMP
         if not nested and min(sensitivity, math.sqrt(sensitivity)) * finding.shift > 1:
@@ -211,6 +213,8 @@ def _is_news(episode: Episode, move: int, muted: bool, rule: Rule) -> bool:
     if not episode.state:
         return episode.told > CALM
     if muted or episode.calm or episode.seconds < rule.min_duration:
+        return False
+    if not episode.told and episode.back >= 2:  # it has waited, and is likely over
         return False
     slight = episode.state != LIMIT and (episode.found < CRITICAL or episode.away <= 2)
     if rule.reticent and not episode.told and slight:

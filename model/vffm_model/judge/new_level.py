@@ -11,11 +11,11 @@ from vffm_model.episodes.finding import Finding
 from vffm_model.evidence import shift
 from vffm_model.judge.sections import Stream
 from vffm_model.learner.reading import Reading
-from vffm_model.normal import rebasing
+from vffm_model.normal import learning, rebasing
 from vffm_model.normal.expecting import Expected
 from vffm_model.normal.rebasing import Change
 from vffm_model.normal.state import Head
-from vffm_model.numerics.compiler import average, called, compiled, median
+from vffm_model.numerics.compiler import average, called, clip, compiled, median
 
 
 @compiled
@@ -40,7 +40,7 @@ def follow(stream: Stream, expected: Expected, finding: Finding, kept: bool, c: 
     """Clears the evidence of a sample that may be at the new level, and at last takes that."""
     head, gap, spread = stream.normal.head, finding.gap, finding.spread
     survey, read = head.survey, head.readings
-    survey.left -= 1
+    survey.left, survey.refined = survey.left - 1, 0.0
     likely = _is_near(read.last, expected.value) or abs(gap) < c.far * spread
     if len(stream.normal.fit.ranges):  # which may have moved normal too
         likely = likely or _is_near(read.last, survey.before)
@@ -57,11 +57,15 @@ def follow(stream: Stream, expected: Expected, finding: Finding, kept: bool, c: 
         survey.gap = average(survey.gap, usual, 1 / (survey.count - 2))
         survey.step_square = average(survey.step_square, read.step**2, 1 / (survey.count - 2))
     survey.earlier, survey.last, gap = survey.last, gap, survey.gap
-    if survey.left or 2 * survey.count <= c.few or 2 * abs(gap) < spread:
+    if survey.left or 2 * survey.count <= c.few:
         return
-    if gap > 0 and c.far * math.sqrt(survey.step_square) + read.resolution < min(step, spread):
+    is_still = c.far * math.sqrt(survey.step_square) + read.resolution < min(step, spread)
+    if is_still and 2 * gap >= spread:
         return  # a pinned CPU still flickers between 99.8 and 100
-    if len(stream.normal.fit.ranges) and not kept:
+    survey.refined = survey.count
+    if 2 * abs(gap) < spread:
+        return
+    if len(stream.normal.fit.ranges) and not kept and abs(gap) > spread:
         head.outdated = True  # the features may have new levels and new effects too
         return
     doubt = min((gap / (read.high - read.low + spread)) ** 2, 1.0)
@@ -70,6 +74,17 @@ def follow(stream: Stream, expected: Expected, finding: Finding, kept: bool, c: 
     change = Change(gap, expected.height, slope, doubt, 0.0, head.elapsed, head.variance)
     rebasing.rebase(stream.normal, change, c)
     head.former.seconds = 0.0  # a return must be announced too
+
+
+@compiled
+def refine(head: Head, finding: Finding, weight: float, c: Constants) -> None:
+    """The error of those few samples would pass for a drift, and a kept normal would keep it."""
+    survey, spread = head.survey, finding.spread
+    if 0 < survey.refined < c.few * c.known_after:
+        # Features that are far from their usual values widen the spread, and mislead.
+        weight *= min(learning.noise(head, c) / spread**2, 1.0)
+        survey.refined, gap = survey.refined + weight, clip(finding.gap / spread, -c.far, c.far)
+        learning.move_base(head, weight * gap * spread / survey.refined)
 
 
 @compiled

@@ -62,6 +62,8 @@ def step(
         new_level.follow(stream, expected, finding, terms.kept > 0, c)
     elif not announced:
         head.survey.before = expected.value
+        if not guard[0].state:
+            new_level.refine(head, finding, weight, c)
     if guard[0].state and not muted and _settles(head, guard, finding, accept_after, c):
         finding.adapted = True
         adapt(stream, guard, c)

@@ -34,6 +34,7 @@ class Survey(Record):
     last: float
     earlier: float
     step_square: float  # the mean, of its readings
+    refined: float  # samples that the new level rests on so far; 0 if none was taken
 
 
 class Head(Record):

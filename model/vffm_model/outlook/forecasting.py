@@ -76,8 +76,9 @@ def follow(
     lasting, now = head.readings.recent_extremes, own.present + height
     extent = min(outlook.most - outlook.least, max(lasting.high, now) - min(lasting.low, now))
     least = clip(c.least_turn * guesses.swing(own), extent / c.few, extent / 2)
-    turns.follow(outlook.turns, target, head.elapsed, max(least, expecting.least_spread(head, c)))
+    least = max(least, expecting.least_spread(head, c))
     if not muted:
+        turns.follow(outlook.turns, target, head.elapsed, least)
         shapes, trend = (
             Shapes(height, yesterday, head.readings.low, head.readings.high),
             head.level.trend,

@@ -90,6 +90,8 @@ def step(
     watch.samples += 1
     watch.latest_limit, watch.latest_left = sight.limit if side else 0.0, min(left, NEVER)
     within = _within(rule, interval)
+    if muted and not episode.told:  # the stream may come back just as the mute ends
+        watch.near = episode.found = 0.0
     watch.near, watch.told_left = (
         watch.near + 1 if left <= within else 0.0,
         watch.told_left - seconds,
@@ -112,7 +114,7 @@ def step(
     short = left <= max(c.short_notice * within, 2 * interval) * min(age / DAY, 1.0)
     grave = reached or (short and watch.near > 2 and side == episode.side)
     episode.found = max(episode.found, CRITICAL if grave else WARNING)
-    held = muted or not watch.near or side != episode.side
+    held = muted or side != episode.side or watch.near <= (0 if reached or episode.told else 2)
     told = machine.advance(episode, move, held, rule, notice)
     if told:
         watch.told_after = episode.seconds

@@ -60,7 +60,7 @@ def test_it_lists_the_groups_and_marks_those_that_do_not_fit(monkeypatch):
 def test_they_are_the_groups_that_a_worker_forms(records, by, settings):
     seen, streams = checked(records, by, **settings)
     numbers = streams.facts["peers"][streams.slots()].tolist()
-    formed = {peers.shown(streams.group_names[n].name): numbers.count(n) for n in numbers if n}
+    formed = {peers.shown(streams.roster.names[n].name): numbers.count(n) for n in numbers if n}
     assert max(formed.values()) >= 4
     assert {each.name: each.members for each in seen.groups} == formed
 

@@ -102,7 +102,7 @@ def views(streams: Streams, names: Iterable[str], partition: int) -> Iterator[St
         stream = streams.at[slot]
         known = {name: float(each[row]) for name, each in gauges.items() if isfinite(each[row])}
         evidence = _evidence(streams, slot)
-        group = streams.group_names.get(streams.facts["peers"].item(slot))
+        group = streams.roster.names.get(streams.facts["peers"].item(slot))
         yield StreamView(
             stream=stream.name,
             asset=streams.asset_name(slot),

@@ -36,9 +36,9 @@ class PeerCount(msgspec.Struct):
 
 def groups_of(streams: Streams) -> dict[int, PeerGroup]:
     """By their numbers."""
-    sizes = Counter(streams.facts["peers"][list(streams.peer_slots.values())].tolist())
+    sizes = Counter(streams.facts["peers"][list(streams.roster.peer_slots.values())].tolist())
     return {
-        number: PeerGroup(peers.shown(streams.group_names[number].name), size)
+        number: PeerGroup(peers.shown(streams.roster.names[number].name), size)
         for number, size in sizes.items()
     }
 

@@ -44,7 +44,8 @@ def list_(
         found = situation(store, selector)
         if store.is_unattended():
             _warn("no worker is running, so this is how things stood when the last one stopped")
-    blocks = [*map(_describe, found.incidents)] or ["No episode is open."]
+    counters = store.settings.policy.counters
+    blocks = [_describe(each, counters) for each in found.incidents] or ["No episode is open."]
     mutes = "\n".join(map(_describe_mute, found.mutes))
     answer(found if as_json else "\n\n".join(filter(None, [*blocks, mutes])))
 
@@ -177,7 +178,7 @@ def _warn(text: str) -> None:
     print(printable(f"vffm: {text}"), file=sys.stderr)
 
 
-def _describe(incident: "Incident") -> str:
+def _describe(incident: "Incident", counters: tuple[str, ...]) -> str:
     from vffm_worker.monitoring.signals import signal_text
 
     since = f" since {incident.started_at}" if incident.started_at else ""
@@ -185,7 +186,8 @@ def _describe(incident: "Incident") -> str:
     for alert in incident.episodes:
         if incident.whole:
             lines += [f"  {_facts(alert, incident)}", f"  {alert.summary}"]
-            lines += (f"  {n}. {signal_text(each)}" for n, each in enumerate(alert.streams, 1))
+            leads = (signal_text(each, counters) for each in alert.streams)
+            lines += (f"  {n}. {text}" for n, text in enumerate(leads, 1))
         else:
             rank = incident.streams.index(alert.stream) + 1
             lines.append(f"  {rank}. {alert.stream}: {_facts(alert, incident)}")

@@ -1,12 +1,9 @@
 """`--incidents`: what can be refused before the run, and the result for the terminal."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from vffm_worker.backtest import results
 from vffm_worker.backtest.known import Catch, Check, Known, Names
@@ -41,20 +38,12 @@ def taken(source: KnownFile | None, file: SampleFile | None, settings: Settings)
     """The incidents, in the zone of the data. A topic has no `file` to look into beforehand."""
     if source is None:
         return None
-    known = source.read(_stated_zone(file) if file else None)
+    known = source.read(file.zone if file else None)
     for note in known.notes:
         warn(note)
     if file:
         _require_fit(known, file, settings)
     return known
-
-
-def _stated_zone(file: SampleFile) -> tzinfo | None:
-    """A header may name the data's zone, which only the reader's note tells."""
-    for note in file.notes:
-        if said := re.search(r"with no zone are in (?:UTC([-+][\d:]+)|([-+\w/]+))\.$", note):
-            return datetime.strptime(said[1], "%z").tzinfo if said[1] else ZoneInfo(said[2])
-    return None
 
 
 def _require_fit(known: Known, file: SampleFile, settings: Settings) -> None:

@@ -3,6 +3,7 @@
 `python -m vffm_worker.cli.compiling` fills the cache ahead of time.
 """
 
+import gc
 import logging
 import os
 import sys
@@ -67,6 +68,7 @@ def _compile_for_parent(part: str) -> None:
         os.read(0, 1)
         os._exit(1)
 
+    gc.set_threshold(200_000)  # Collecting would take a tenth of the time.
     Thread(target=end_with_parent, daemon=True).start()
     compiling.PARTS[part]()
 

@@ -49,7 +49,7 @@ def show(stream: str, as_json: AsJson = False, config: Config = None) -> None:
 
     with stored_state(config) as store:
         view = find(store, stream)
-    answer(view if as_json else details(view))
+    answer(view if as_json else details(view, store.settings.policy.counters))
 
 
 @app.command("reset")

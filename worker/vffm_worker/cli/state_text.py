@@ -7,7 +7,6 @@ import msgspec
 from vffm_worker.admin.catalogue import Listing
 from vffm_worker.admin.outlooks import Outlook
 from vffm_worker.admin.views import AssetView, Dismissal, OpenEpisode, StreamView
-from vffm_worker.formats.records import Signal
 from vffm_worker.monitoring.signals import signal_text
 from vffm_worker.pipeline.sentences import duration
 from vffm_worker.text import printable
@@ -49,8 +48,11 @@ def outlook_table(outlooks: list[Outlook], horizons: Sequence[float]) -> str:
     return "\n".join(lines + rough) if outlooks else "No stream is stored."
 
 
-def details(view: StreamView | AssetView) -> str:
-    return "\n".join(f"{name:<20}{cell}" for name, cell in _cells(view).items())
+def details(view: StreamView | AssetView, counters: tuple[str, ...]) -> str:
+    cells = _cells(view)
+    if isinstance(view, AssetView) and view.led_by:
+        cells["led_by"] = printable("; ".join(signal_text(each, counters) for each in view.led_by))
+    return "\n".join(f"{name:<20}{cell}" for name, cell in cells.items())
 
 
 def _aligned(rows: list[list[str]]) -> list[str]:
@@ -68,8 +70,6 @@ def _cells(view: StreamView | AssetView) -> dict[str, str]:
 
 
 def _cell(value: object) -> str:
-    if isinstance(value, list) and value and isinstance(value[0], Signal):
-        return "; ".join(map(signal_text, value))
     if isinstance(value, list):
         return ", ".join(map(_cell, value)) or "-"
     if isinstance(value, dict):

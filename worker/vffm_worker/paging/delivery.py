@@ -51,6 +51,7 @@ class Delivery:
         self._senders = senders
         self._application = settings.application_id
         self._runbook_url = settings.alertmanager.runbook_url
+        self._counters = settings.policy.counters
         self._links = Links(settings)
 
     def fire(self, partition: int, page: Page) -> None:
@@ -81,7 +82,7 @@ class Delivery:
         made = Notice(
             partition,
             notice.labels(page, self._application),
-            notice.annotations(page, self._runbook_url, ending),
+            notice.annotations(page, self._runbook_url, self._counters, ending),
             starts_at=now,
             resolved_at=now if ending else None,
             link=self._links.to(page.alert),

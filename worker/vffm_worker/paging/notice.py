@@ -51,7 +51,12 @@ def labels(page: Page, application: str) -> bytes:
     return msgspec.json.encode(page.labels | own, order="sorted")
 
 
-def annotations(page: Page, runbook_url: str | None, ending: Alert | str | None = None) -> bytes:
+def annotations(
+    page: Page,
+    runbook_url: str | None,
+    counters: tuple[str, ...],
+    ending: Alert | str | None = None,
+) -> bytes:
     alert = ending if isinstance(ending, Alert) else page.alert
     summary = alert.summary
     if isinstance(ending, str):
@@ -64,7 +69,7 @@ def annotations(page: Page, runbook_url: str | None, ending: Alert | str | None 
         "normal": _number(alert.normal),
         "limit": _number(alert.limit),
         "reaches_at": alert.reaches_at,
-        "streams": "; ".join(map(signal_text, alert.streams)),
+        "streams": "; ".join(signal_text(each, counters) for each in alert.streams),
         "incident": alert.incident,
         "episode": alert.episode,
         "started_at": alert.started_at,

@@ -95,8 +95,8 @@ class Episodes(Feedback):
         """What was judged before an operator accepted the stream's gap is out of date."""
         streams = self._streams
         for each in news:
-            slot = streams.peer_slots.get(int(each["member"]))
-            if slot is not None and each["accepted"] == streams.stances["accepted"][slot]:
+            slot = streams.roster.peer_slots.get(int(each["member"]))
+            if slot is not None and each["accepted"] == streams.roster.stances["accepted"][slot]:
                 self.depart(streams.at[slot].name, int(each["place"]["time"]))
                 self._follow_peer(slot, each)
 

@@ -1,47 +1,37 @@
-"""The streams of one partition: their models and their memory, addressed by slot.
+"""Adds, changes and removes the streams of one partition, with their models and their memory.
 
 Other modules read its fields, and change them only through its methods.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import chain, repeat
 from math import inf
 
 import numpy as np
-from vffm_model import AlertRule, Bank, Duty, Limits, SnapshotError
-from vffm_model.peers.standing import Stance
+from vffm_model import Bank, Duty, SnapshotError
 from vffm_model.rule import Role
 
-from vffm_worker.formats.records import Kind, Severity
-from vffm_worker.formats.samples import TARGET, Flags, Floats, Ints, Layout, Pairs, width
-from vffm_worker.formats.wire.series import UNIT_LABEL
-from vffm_worker.groups import Groups, Named, number_of
+from vffm_worker.formats.samples import Flags, Floats, Ints, Layout, Pairs, width
+from vffm_worker.groups import Groups
 from vffm_worker.pipeline import readings
-from vffm_worker.pipeline.amounts import unit_of
 from vffm_worker.pipeline.arrays import Table, with_room
-from vffm_worker.pipeline.assets import Assets
 from vffm_worker.pipeline.columns import MOST_WITH_TARGETS, VACANT, grown, names_of
-from vffm_worker.pipeline.facts import FACTS, NO_FACTS, flag
+from vffm_worker.pipeline.directory import Directory
+from vffm_worker.pipeline.facts import NO_FACTS, flag
 from vffm_worker.pipeline.fitting import fitted, named_as_in
 from vffm_worker.pipeline.knowledge import Described, Knowledge
 from vffm_worker.pipeline.membership import (
-    ALL_TARGETS,
-    ASKED_FOR,
     group_of,
     is_formed,
     is_verdict,
     member_role,
     pages_by_itself,
-    shown_name,
-    verdict_name,
 )
 from vffm_worker.pipeline.mutes import Mutes, Mutings
 from vffm_worker.pipeline.outcome import Accepted, Alerted, Moment
 from vffm_worker.pipeline.peers import peers_of, stance_of
 from vffm_worker.pipeline.policy import Policy
 from vffm_worker.pipeline.precedents import longest_silence
-from vffm_worker.pipeline.selector import Selector, with_target
 from vffm_worker.pipeline.silence import Hearing
 from vffm_worker.pipeline.state import (
     CALM,
@@ -54,27 +44,20 @@ from vffm_worker.pipeline.state import (
 )
 from vffm_worker.pipeline.targets import is_target, named_in_full
 
-_NO_LIMITS, _UNKNOWN = Limits(), Described()
+_UNKNOWN = Described()
 _BOOKKEEPING_BYTES = 1200
 """What Python takes for a stream, beside its model."""
 _WAITING_BYTES = 120
 """A waiting sample's size, beside its id and features."""
 
 
-class Streams:
+class Streams(Directory):
     def __init__(self, policy: Policy, trials: Sequence[float] = ()) -> None:
-        self.policy = policy
+        super().__init__(policy)
         self.bank = Bank(policy.parameters, trials)
         self.bank.set_forecasts(policy.horizons, policy.forecast_every)
         self.partition = 0
         """Its number, to which the homes of its streams' peers send their news."""
-        self.slot_of: dict[str, int] = {}
-        self.at: dict[int, Stream] = {}
-        self.assets = Assets()
-        self.members: dict[int, list[int]] = {}
-        """The slots of each asset, by its number, in the order of its columns."""
-        self.facts: Table = np.zeros(0, FACTS)
-        """By slot, what a whole batch needs to know at once."""
         self.hearing = Hearing()
         self.mutes = Mutes(policy.windows, policy.planned)
         self.knowledge = Knowledge(policy.known)
@@ -82,19 +65,11 @@ class Streams:
         """In a file: the episodes and incidents that are to be dismissed once they end."""
         self.groups = Groups()
         """Those whose verdicts are at home here."""
-        self.group_names: dict[int, Named] = {}
-        """Of the groups that have members here, whose slots are below."""
-        self._grouped: dict[int, set[int]] = {}
-        self.peer_slots: dict[int, int] = {}
-        """Of the streams that have peers, by their numbers among those."""
         self.departures: dict[str, list[tuple[Moment, str]]] | None = None
         """In a file, news comes long after its samples. So when and why a stream was retired waits
         here, to take its turn among the news."""
-        self.stances: Table = np.zeros(0, Stance.dtype)
         self.waiting_bytes = self._backlog_bytes = self._verdicts = 0
         self._unconfigured: set[int] = set()
-        self._sole_slots: Table = np.zeros(0, np.int64)
-        self._names: Table = np.zeros((0, 2), object)
 
     def __len__(self) -> int:
         """Without the verdicts."""
@@ -108,108 +83,6 @@ class Streams:
     @property
     def recency(self) -> Table:
         return self.hearing.recency
-
-    def count(self, slots: list[int]) -> int:
-        """Without the verdicts."""
-        return len(slots) - int(self.facts["verdict"][slots].sum())
-
-    def slots(self) -> Ints:
-        return np.fromiter(self.at, np.int64, len(self.at))
-
-    def lookup(self, names: list[str]) -> Ints:
-        """The slot of each name, or -1."""
-        return np.fromiter(map(self.slot_of.get, names, repeat(-1)), np.int64, len(names))
-
-    def sole_slots(self, assets: Ints) -> Ints:
-        """The stream of each asset, if there is one target."""
-        slots: Ints = self._sole_slots[assets]
-        return slots
-
-    def names(self, slots: Ints) -> list[str]:
-        names: list[str] = self._names[slots, 0].tolist()
-        return names
-
-    def targets(self, slots: Ints) -> list[str]:
-        targets: list[str] = self._names[slots, 1].tolist()
-        return targets
-
-    def slots_of(self, asset: str) -> list[int]:
-        return self.members.get(self.assets.number_of.get(asset, -1), [])
-
-    def members_of(self, assets: Ints) -> tuple[Ints, Ints]:
-        """The slots of these assets, one after another, and how many each has."""
-        members = list(map(self.members.__getitem__, assets.tolist()))
-        counts = np.fromiter(map(len, members), np.int64, len(members))
-        return np.fromiter(chain.from_iterable(members), np.int64), counts
-
-    def labels(self, slot: int) -> dict[str, str]:
-        stream = self.at[slot]
-        target = ALL_TARGETS if is_verdict(stream.name) else stream.target
-        return with_target(stream.asset.labels, target or self.policy.sole_target)
-
-    def signals(self, slot: int) -> tuple[str, ...]:
-        """The names of its target, and then of its features."""
-        return self.labels(slot).get("target", TARGET), *self.at[slot].columns
-
-    def unit(self, slot: int) -> str:
-        """Of what its model sees, as its producer or else its name gives that."""
-        asset = self.at[slot].asset
-        number, cell = self.assets.number_of[asset.name], self.facts["cell"].item(slot)
-        is_rate = self.assets.readings.is_counter(number, cell)
-        by_name = unit_of(self.signals(slot)[0], ("*",) if is_rate else ())
-        return dict(asset.labels).get(UNIT_LABEL, by_name)
-
-    def asset_name(self, slot: int) -> str:
-        """As people know it: its host's, if it has one."""
-        group = self.group_names.get(self.facts["group"].item(slot))
-        return group.name if group else shown_name(self.at[slot].asset.name)
-
-    def select(self, selector: Selector) -> list[int]:
-        """The slots that match, in the order of their names."""
-        if (names := selector.names) is None:
-            candidates = set(self.at)
-        else:
-            candidates = {self.slot_of[name] for name in names if name in self.slot_of}
-            candidates.update(*map(self.slots_of, [*names, *map(verdict_name, names)]))
-            candidates.update(*(self._grouped.get(number_of(name), ()) for name in names))
-        found = (slot for slot in candidates if self.matcher(slot)(selector))
-        return sorted(found, key=lambda slot: self.at[slot].name)
-
-    def rule(self, slot: int) -> AlertRule:
-        if self.policy.overrides:
-            matches = self.matcher(slot)
-            for selector, rule in self.policy.overrides:
-                if matches(selector):
-                    return rule
-        return self.policy.rule
-
-    def limits(self, slot: int) -> Limits:
-        if self.policy.limits and not (
-            self.facts["verdict"][slot] or self.facts["input_only"][slot]
-        ):
-            matches = self.matcher(slot)
-            for selector, limits in self.policy.limits:
-                if matches(selector):
-                    return limits
-        return _NO_LIMITS
-
-    def severity(self, slot: int, kind: Kind, found: Severity) -> Severity:
-        """The severity that the settings give this stream's episodes of a kind, or else `found`."""
-        for selector, of_kind, severity in self.policy.severities:
-            if of_kind == kind and self.matcher(slot)(selector):
-                return severity
-        return "warning" if self.facts["spoken_for"][slot] and kind not in ASKED_FOR else found
-
-    def groundless(self, slot: int) -> dict[Kind, str]:
-        """Its episodes that the settings have taken the ground from, each with the reason."""
-        episodes, lost = self.at[slot].episodes, dict[Kind, str]()
-        if self.facts["input_only"][slot]:
-            return dict.fromkeys(episodes, "is now an input only")
-        if "limit" in episodes and not self.limits(slot):
-            lost["limit"] = "no longer has a limit"
-        if "peer" in episodes and not self.facts["peers"][slot]:
-            lost["peer"] = "no longer has peers"
-        return lost
 
     def accept(self, change: Accepted) -> None:
         if (slot := self.slot_of.get(change.stream)) is not None:
@@ -284,8 +157,8 @@ class Streams:
         self._unconfigured.discard(slot)
         self._backlog_bytes -= self.facts["backlog"].item(slot)
         self._verdicts -= self.facts["verdict"].item(slot)
-        self._join(slot, None)
-        self._join_peers(slot, None)
+        self.roster.join(slot, stream.name, self.facts[slot], None)
+        self.roster.join_peers(slot, stream.name, self.facts[slot], None)
         self.facts[slot], self._names[slot] = NO_FACTS, None
         self.waiting_bytes -= stream.waiting_bytes
         self.bank.remove(slot)
@@ -520,7 +393,7 @@ class Streams:
         self.facts["input_only"][slot] = known.input_only
         apart = is_verdict(stream.name) or known.input_only
         group, is_host = (None, False) if apart else group_of(stream, policy)
-        self._join(slot, group)
+        self.roster.join(slot, stream.name, self.facts[slot], group)
         spoken_for = group is not None and not pages_by_itself(
             stream.name, self.labels(slot).get("target", ""), policy, self.matcher(slot)
         )
@@ -543,46 +416,12 @@ class Streams:
         facts["named"] = target in named_in_full(patterns)
         is_angle = known.sensors and known.sensors[0].turn
         compared = policy.peers_by and not (apart or is_angle)
-        self._join_peers(slot, peers_of(self.labels(slot), policy.peers_by) if compared else None)
-        if facts["peers"]:
-            self.stances = with_room(self.stances, slot, np.zeros((), Stance.dtype))
-            self.stances[slot] = stance_of(rule, stream.accepted_gap)
+        peers = peers_of(self.labels(slot), policy.peers_by) if compared else None
+        self.roster.join_peers(slot, stream.name, facts, peers)
+        if peers:
+            self.roster.set_stance(slot, stance_of(rule, stream.accepted_gap))
         if stream.alerting is not CALM:
             self._flag(slot)
-
-    def _join(self, slot: int, group: Named | None) -> None:
-        facts = self.facts[slot]
-        facts["group"], facts["member"] = self._move(slot, int(facts["group"]), group)
-
-    def _join_peers(self, slot: int, group: Named | None) -> None:
-        facts = self.facts[slot]
-        if group or facts["peers"]:
-            self.peer_slots.pop(int(facts["peer"]), None)
-            facts["peers"], facts["peer"] = self._move(slot, int(facts["peers"]), group)
-        if group:
-            self.peer_slots[int(facts["peer"])] = slot
-
-    def _move(self, slot: int, was: int, group: Named | None) -> tuple[int, int]:
-        """From one group to another. Returns that one's number, and the stream's own there."""
-        if was:
-            self._grouped[was].remove(slot)
-            if not self._grouped[was]:
-                del self._grouped[was], self.group_names[was]
-        if not group:
-            return 0, 0
-        number = number_of(group.name)
-        self._grouped.setdefault(number, set()).add(slot)
-        self.group_names[number] = group
-        return number, number_of(f"{group.name}\n{self.at[slot].name}")
-
-    def matcher(self, slot: int) -> Callable[[Selector], bool]:
-        stream = self.at[slot]
-        return lambda selector: selector.matches(
-            stream.name,
-            stream.asset.name,
-            self.labels(slot) if selector.labels else {},
-            self.asset_name(slot),
-        )
 
 
 def backlog_bytes(features: int) -> int:

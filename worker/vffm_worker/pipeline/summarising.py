@@ -36,21 +36,21 @@ def summaries_of(
         part.rows["share"] = predicted.steps.shares[part.steps]
         away = np.unique(predicted.slots[part.steps[part.rows["share"]["distance"] > 0]])
         names = dict(zip(streams.facts["member"][away].tolist(), streams.names(away), strict=True))
-    if predicted and streams.peer_slots:
+    if predicted and streams.roster.peer_slots:
         parts.append(_of_peers(predicted, muted, streams))
     if not (parts := [each for each in parts if len(each.rows)]):
         return None
     rows = joined([each.rows for each in parts])
     if len(parts) > 1:
         rows = rows.take(np.argsort(np.concatenate([each.steps for each in parts]), kind="stable"))
-    return Summaries(rows, streams.group_names, names)
+    return Summaries(rows, streams.roster.names, names)
 
 
 def _of_peers(predicted: Predicted, muted: Flags | None, streams: Streams) -> _Part:
     """A stream's first few samples are left out, as its pace is not known yet."""
     part = _steps(predicted, streams, _OF_PEERS, predicted.steps.seconds > 0)
     slots = predicted.slots[part.steps]
-    stances = streams.stances.take(slots)
+    stances = streams.roster.stances.take(slots)
     stances["target"] = np.clip(predicted.samples.targets[part.steps], -HUGE, HUGE)
     stances["shown"], stances["home"] = streams.facts["odd"][slots], streams.partition
     stances["muted"] = False if muted is None else muted[part.steps]

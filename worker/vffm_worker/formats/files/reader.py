@@ -143,4 +143,5 @@ def _tables(
 
     count += len(survey.broken)
     names = {*survey.names, *(each.tag for each in survey.series)}
-    return SampleFile(batches, count, plan.input, list(notes), order is not None, names=names)
+    reordered = order is not None
+    return SampleFile(batches, count, plan.input, [*notes], reordered, False, names, survey.zone)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -86,6 +87,8 @@ class SampleFile(NamedTuple):
     """Some series are counters by their names alone."""
     names: Collection[str] | None = None
     """The columns, tags, metrics and labels that an option could mean, if they are known."""
+    zone: tzinfo | None = None
+    """Of times that have none, if the file names it."""
 
 
 def mask(flags: pa.BooleanArray) -> Mask:

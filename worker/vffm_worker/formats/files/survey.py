@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from datetime import tzinfo
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +46,7 @@ class Survey:
         self.signal_of = [FILTERED]
         """For each series, the first one that differs from it only in its table."""
         self.time_like: set[str] = set()
+        self.zone: tzinfo | None = None
         self._signals: dict[tuple[Pairs, str], int] = {}
         self._columns: dict[tuple[str, ...], Columns] = {}
         self._times, self._time_names = Times(options.date_order, settings.timezone), Notes()
@@ -127,6 +129,7 @@ class Survey:
             name = " ".join(columns.time)
             first = self._first_times.setdefault(name, cells[0].as_py())
             zone = named_zone(name, rows, self.settings.timezone, first)
+            self.zone = self.zone or zone
             if zone or not (self.options.time or [*map(folded, columns.time)] == ["timestamp"]):
                 shown = zone or self.settings.timezone or "UTC (see --timezone)"
                 note = f"Times come from {listing(columns.time)}; any with no zone are in {shown}."
