@@ -17,7 +17,8 @@ RUN cd /opt/vffm/lib/python3.13/site-packages \
  && find pyarrow -regextype egrep -regex '.*_(azure|flight|gcs|s3)[^/]*\.so[^/]*' -delete
 # Numba's cache is keyed by the processor, so compile for a generic one. Results are the same.
 RUN NUMBA_CPU_NAME=generic NUMBA_CACHE_DIR=/opt/vffm/kernel \
-    /opt/vffm/bin/python -I -c "import pyarrow.parquet, vffm_model; vffm_model.compile_kernel()"
+    /opt/vffm/bin/python -I -m vffm_worker.cli.compiling \
+ && /opt/vffm/bin/python -I -c "import pyarrow.parquet"
 COPY deploy/entrypoint.sh /opt/vffm/entrypoint.sh
 
 FROM python:3.13.7-slim-trixie

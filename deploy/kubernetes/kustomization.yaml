@@ -5,7 +5,7 @@ kind: Kustomization
 images:
   - name: vffm
     newName: registry.example.com/vffm
-    newTag: 0.2.0
+    newTag: 0.3.0
 
 # A change here gives the ConfigMap a new name, and so restarts the workers one by one.
 configMapGenerator:

@@ -82,3 +82,19 @@ def test_no_source_needs_what_the_image_removes():
     sources = [*ROOT.glob("model/**/*.py"), *ROOT.glob("worker/**/*.py")]
     assert sources
     assert [path for path in sources if removed.search(path.read_text(encoding="utf-8"))] == []
+
+
+def test_the_build_leaves_nothing_to_compile():
+    assert "-m vffm_worker.cli.compiling" in DOCKERFILE
+    script = """
+import importlib, pkgutil, vffm_model
+from vffm_worker.cli.compiling import fill_cache
+
+fill_cache()
+for module in pkgutil.walk_packages(vffm_model.__path__, "vffm_model."):
+    for name, each in vars(importlib.import_module(module.name)).items():
+        if hasattr(each, "py_func") and each.stats.cache_path:
+            print(name, bool(each.signatures))
+"""
+    found = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "forecast" in found and "False" not in found

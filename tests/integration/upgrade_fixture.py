@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.broker.launch import broker_address
+from tests.broker.launch import throwaway_broker
 from tests.integration.cluster import Application, wait_for
 
 FILE = "upgrade.json.gz"
@@ -109,9 +109,9 @@ def record(app):
 
 if __name__ == "__main__":
     with (
-        broker_address() as address,
+        throwaway_broker() as broker,
         tempfile.TemporaryDirectory() as folder,
-        closing(Application(address, Path(folder), _PARTITIONS, **SETTINGS)) as application,
+        closing(Application(broker.address, Path(folder), _PARTITIONS, **SETTINGS)) as application,
     ):
         recorded = json.dumps(record(application)).encode()
     (Path(sys.argv[1]) / FILE).write_bytes(gzip.compress(recorded, mtime=0))

@@ -90,4 +90,5 @@ def write(folder):
     told = sorted((each.stream, each.kind, each.episode) for each in plant.partition.open_alerts())
     stored = {"topic": plant.log, "parcels": parcels, "open": told}
     (folder / "site").write_bytes(msgspec.msgpack.encode(stored))
-    archive.write(folder / "site-export", [(streams.policy, [*map(streams.snapshot, streams.at)])])
+    exported = [*map(streams.snapshot, streams.select(Selector("a")))]
+    archive.write(folder / "site-export", [(streams.policy, exported)])

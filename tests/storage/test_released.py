@@ -196,6 +196,6 @@ def test_an_export_keeps_verdicts_and_dismissals(site_folder):
     export, streams = Archive(site_folder / "site-export", policy), Streams(policy)
     for snapshot in export.snapshots(export.places):
         streams.load(snapshot)
-    assert streams.facts["verdict"].sum() == len(site.PUMPS)
+    assert streams.facts["verdict"].sum() == 1
     dismissed = np.flatnonzero(streams.facts["dismissals"]).tolist()
     assert {streams.asset_name(slot) for slot in dismissed} == {"a"}

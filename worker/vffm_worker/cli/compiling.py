@@ -15,7 +15,7 @@ from threading import Thread
 from time import monotonic
 
 from numba.core import event
-from vffm_model import compiling
+from vffm_model import Bank, Parameters, compiling
 
 from vffm_worker.monitoring.logs import log
 
@@ -103,9 +103,17 @@ def compile_unless(is_stopping: Callable[[], bool]) -> bool:
     return True
 
 
+def fill_cache() -> None:
+    """Also with what only commands and the library use, for which a worker does not wait."""
+    with compiling_announced():
+        compiling.compile_kernel()
+        bank = Bank(Parameters())
+        bank.forecast(slot := bank.add(0), [1.0])
+        bank.expect([slot], [[]], [0.0])
+
+
 if __name__ == "__main__":
     if sys.argv[1:]:
         _compile_for_parent(sys.argv[1])
     else:
-        with compiling_announced():
-            compiling.compile_kernel()
+        fill_cache()
