@@ -69,12 +69,8 @@ def test_a_worker_carries_on_from_a_released_format(application, path):
     assert sum(error.values()) <= 1.2 * sum(recorded["error_before"].values())
 
     was_open = {a["episode"] for a in earlier} - resolved(earlier).keys()
-    assert {name.rpartition("-")[2] for name in was_open} == {
-        "outlier",
-        "change",
-        "stuck",
-        "silent",
-    }
+    kinds = {a["kind"] for a in earlier if a["episode"] in was_open}
+    assert kinds == {"outlier", "change", "stuck", "silent"}
     wait_for(lambda: was_open <= resolved(app.read("alerts")).keys(), f"the end of {was_open}", 10)
     alerts = app.read("alerts")
     assert len({alert["id"] for alert in alerts}) == len(alerts)
