@@ -1,5 +1,6 @@
 """The memory of a stream, in a partition that holds many."""
 
+import gc
 import tracemalloc
 from itertools import islice
 
@@ -16,7 +17,7 @@ _OLD = {"samples": 16 * 96, "interval": _DAY // 96}
 """Over two weeks, so that the stream has daily and weekly patterns."""
 _CASES = [
     ("Memory of a stream with 8 features", "at most 40 KB", 8, _OLD),
-    ("Memory of a stream with no features", "at most 20 KB", 0, _OLD),
+    ("Memory of a stream with no features", "at most 14 KB", 0, _OLD),
     ("The same, an hour old", "less", 0, {"samples": 360, "interval": 10}),
     ("The same, with no times", "less", 0, {"samples": 360, "interval": None}),
 ]
@@ -28,6 +29,7 @@ def measure():
     for name, goal, features, life in _CASES:
         tracemalloc.start()
         partition = _learned(features, **life)
+        gc.collect()  # also empties the interpreter's free lists, which are no stream's
         size = tracemalloc.get_traced_memory()[0]
         tracemalloc.stop()
         # The bank may map memory of its own, which is not traced.
