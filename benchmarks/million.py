@@ -1,7 +1,7 @@
 """Very many Prometheus series over several workers, with the verdicts of their hosts.
 
 Each host has 1,000 series. After 90 scrapes, a tenth of the series of ten hosts double. It fails
-unless those hosts page, each once, and no other does. A series needs about 25 KB of memory.
+unless those hosts page, each once, and no other does. A series needs about 40 KB of memory.
 """
 
 import argparse
@@ -85,7 +85,8 @@ if __name__ == "__main__":
     )
     parser.add_argument("--workers", type=int, default=4, help="default: %(default)s")
     options = parser.parse_args()
-    fitting = min(int(psutil.virtual_memory().available / 2 / 25_000), 10**6) // 50_000 * 50_000
+    room = 0.7 * psutil.virtual_memory().available  # the rest is for the broker and the load
+    fitting = min(int(room / 40_000), 10**6) // 50_000 * 50_000
     print(watch.machine())
     with broker_address() as address:
         measure(address, options.series or fitting, options.workers)
