@@ -77,9 +77,9 @@ def test_events_and_dismissals_survive_kills(application):
     first.kill()
 
     # The deploy is in a backlog, whose event must be read first.
-    app.send(pairs(400, 1000))
     send_events(app, EVENT)
-    for point in ("before_commit", "during_commit", "after_commit"):
+    for point, step in (("before_commit", 400), ("during_commit", 600), ("after_commit", 800)):
+        app.send(pairs(step, step + 200))  # the worker before may have left nothing to commit
         assert app.start_sabotaged(f"kill_{point}", 1).wait() == -signal.SIGKILL
     app.start()
     predictions, alerts = undisturbed()
