@@ -117,7 +117,8 @@ def test_a_missing_file_is_named_before_the_data_is_read(vffm):
         "startTime,endTime,stream,name\n1773529200,1773538200,süd,Seal\n1773993600,,,\n",
         f"{HEADER}46095.958333333336,46096.0625,süd,Seal\n46101.333333333336,,,\n",
         gzip.compress(
-            f"{HEADER}2026-03-15T00:00+01:00,2026-03-15T01:30Z,süd,Seal\n2026-03-20T08:00Z,,,".encode()
+            f"{HEADER}2026-03-15T00:00+01:00,2026-03-15T01:30Z,süd,Seal\n2026-03-20T08:00Z,,,".encode(),
+            mtime=0,  # the bytes name the test, and must be alike in every process
         ),
     ],
 )
