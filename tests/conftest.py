@@ -1,5 +1,6 @@
-"""The real Kafka that integration tests share."""
+"""The real Kafka that integration tests share, and the interpreter's settings."""
 
+import gc
 import os
 
 import pytest
@@ -10,6 +11,7 @@ from tests.broker.external import ExternalBroker
 from tests.broker.launch import throwaway_broker
 
 pytest.register_assert_rewrite("tests.telemetry", "tests.integration.oracle")
+gc.set_threshold(200_000)  # as the `vffm` command does
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@ import csv
 import json
 from collections import defaultdict
 
+import msgspec
 import numpy as np
 from vffm_worker.formats.records import encode
 from vffm_worker.formats.samples import Sample, Samples
@@ -56,7 +57,7 @@ def rows(pairs):
 
 def published(outcome):
     """An outcome's predictions and alerts, as their readers see them."""
-    predictions = [json.loads(line) for run in outcome.predicted for line in run.encode()]
+    predictions = [msgspec.json.decode(line) for run in outcome.predicted for line in run.encode()]
     return predictions, [json.loads(encode(alert)) for alert in outcome.alerts]
 
 

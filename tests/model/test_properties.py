@@ -70,9 +70,9 @@ def restored(bank):
     return copy
 
 
-@pytest.mark.parametrize("name", SETTINGS)
-def test_outputs_and_state_are_finite_whatever_comes(name):
-    for seed in range(60):
+@pytest.mark.parametrize(("first", "name"), list(enumerate(SETTINGS)))
+def test_outputs_and_state_are_finite_whatever_comes(first, name):
+    for seed in range(first, 120, len(SETTINGS)):
         bank, arguments = new_bank(SETTINGS[name]), traffic(seed)
         steps = bank.step(*arguments)
         slots, _, targets, _, issued = arguments

@@ -68,7 +68,6 @@ def _compile_for_parent(part: str) -> None:
         os.read(0, 1)
         os._exit(1)
 
-    gc.set_threshold(200_000)  # Collecting would take a tenth of the time.
     Thread(target=end_with_parent, daemon=True).start()
     compiling.PARTS[part]()
 
@@ -113,6 +112,7 @@ def fill_cache() -> None:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(200_000)  # Collecting would take a tenth of the time.
     if sys.argv[1:]:
         _compile_for_parent(sys.argv[1])
     else:

@@ -15,12 +15,12 @@ class Schedule:
         starts, ends = table[:, 0], np.maximum.accumulate(table[:, 1])
         apart = starts[1:] > ends[:-1]
         self._starts = np.append(-np.inf, starts[np.append(True, apart)])
-        self._ends = np.append(np.nan, ends[np.append(apart, True)])
+        self._ends = np.append(-np.inf, ends[np.append(apart, True)])
 
     def remaining(self, seconds: Floats) -> Floats:
         """For each time, how long it stays muted; 0 if it is not."""
         ends = self._ends[np.searchsorted(self._starts, seconds, "right") - 1]
-        left: Floats = np.fmax(ends - seconds, 0.0)
+        left: Floats = np.subtract(ends, seconds, out=np.zeros(len(ends)), where=ends > seconds)
         return left
 
     def new_level_between(self, previous: Floats, seconds: Floats) -> Floats:
