@@ -28,6 +28,7 @@ from vffm_worker.kafka import offsets, topics
 from vffm_worker.settings import load_settings
 
 VFFM = [sys.executable, "-m", "vffm_worker"]
+SABOTAGED = [sys.executable, "-P", Path(__file__).with_name("sabotage.py")]
 PATIENCE = float(os.environ.get("TEST_PATIENCE", 90))
 """Seconds before a wait fails. Generous, because a test never asserts on speed."""
 IMPATIENT = {
@@ -191,8 +192,7 @@ class Application:
         return worker
 
     def start_sabotaged(self, point, argument, *arguments, **settings):
-        command = sys.executable, "-P", Path(__file__).with_name("sabotage.py")
-        return self.start(point, str(argument), *arguments, command=command, **settings)
+        return self.start(point, str(argument), *arguments, command=SABOTAGED, **settings)
 
     def process(self, pairs):
         """Have a worker learn the first input, and stop."""

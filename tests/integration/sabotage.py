@@ -76,6 +76,17 @@ def hang_in_the_client(number):
     transactions.call_within = hanging
 
 
+def dawdle_after_fencing(seconds):
+    start = Transactions.start
+
+    def slow(self):
+        start(self)
+        Transactions.start = start
+        time.sleep(float(seconds))
+
+    Transactions.start = slow
+
+
 def kill_during_restore(_):
     restore.recover = lambda *_, **__: die()
 

@@ -13,7 +13,7 @@ from urllib.error import HTTPError
 import pytest
 from vffm_worker.formats.records import rfc3339
 
-from tests.integration.cluster import VFFM, wait_for
+from tests.integration.cluster import SABOTAGED, VFFM, wait_for
 from tests.prometheus.servers import prometheus, proxy, scraping, serving, victoria_metrics
 
 PAST_SECONDS, PAST_SERIES = 600, 60
@@ -55,10 +55,10 @@ def app(application):
     return application(input__format="prometheus")
 
 
-def start(app, url, *options, queries=QUERIES, since="1h", **settings):
+def start(app, url, *options, queries=QUERIES, since="1h", vffm=VFFM, **settings):
     queries = [part for each in queries for part in ("--query", each)]
     line = "--prometheus", url, *queries, "--since", since, "--delay", "0.4s", *options
-    return app.start(*line, command=(*VFFM, "send", "--follow"), **settings)
+    return app.start(*line, command=(*vffm, "send", "--follow"), **settings)
 
 
 def sent(app):
@@ -243,9 +243,10 @@ def test_two_feeders_never_share_a_position_unawares(app, stack):
     sent_up_to_now(beside)
     sent_up_to_now(first)
 
-    successor = start(app, url, queries=["level"])
+    successor = start(app, url, queries=["level"], vffm=(*SABOTAGED, "dawdle_after_fencing", "2"))
     assert "has taken over" in first.refusal()
     sent_up_to_now(successor)
+    assert not [each for each in successor.events("waiting") if "fenced" in each["message"]]
     for feeder in (successor, beside):
         feeder.signal(signal.SIGINT)
         assert feeder.wait() == 0, feeder.output

@@ -20,6 +20,7 @@ from vffm_worker.formats.counters import Types
 from vffm_worker.formats.records import rfc3339
 from vffm_worker.formats.samples import Pairs
 from vffm_worker.kafka import clients
+from vffm_worker.kafka.transactions import FENCED
 from vffm_worker.monitoring.logs import log
 from vffm_worker.prometheus.reader import Reader
 from vffm_worker.prometheus.server import OutageError, Server
@@ -29,6 +30,8 @@ from vffm_worker.settings import Settings
 
 _LONGEST_PAUSE = 15.0
 _SHORTEST_PAUSE = 0.1
+_CLAIM_PAUSE = 5.0
+"""For a feeder that has fenced this one to store its claim. Going on sooner would fence it back."""
 _REPORT_SECONDS = 30.0
 
 
@@ -79,6 +82,7 @@ class Feeder:
     def _attempt(self) -> bool:
         """Whether it is now up to date. Once samples have gone through, it waits out any error."""
         side: Side = "kafka"
+        pause = min(_SHORTEST_PAUSE * 2 ** min(self._failures + 1, 10), self._pause)
         try:
             if not self._outlet.is_open:
                 self._resume()
@@ -88,6 +92,8 @@ class Feeder:
             if not self._has_sent:
                 clients.raise_if_lasting(clients.cause(error))
             side, problem = "kafka", clients.cause(error).str()
+            if clients.cause(error).code() in FENCED:
+                pause = _CLAIM_PAUSE
         except OutageError as error:
             problem = str(error)
         except (RunError, UsageError) as error:
@@ -104,7 +110,7 @@ class Feeder:
         log(logging.WARNING, "waiting", problem, side=side)
         if side == "kafka":
             self._outlet.close()
-        self._sleep(min(_SHORTEST_PAUSE * 2 ** min(self._failures, 10), self._pause))
+        self._sleep(pause)
         return False
 
     def _resume(self) -> None:
