@@ -67,12 +67,16 @@ class Bank:
         """Append features to a stream, which keeps what it has learned."""
         self._store.widen(slot, width)
 
-    def clear_feature(self, slot: int, index: int) -> None:
-        """Forget a feature, so that its column can take another."""
-        if not 0 <= index < self.width(slot):
-            raise ValueError(f"a stream of {self.width(slot)} features has no feature {index}")
-        self._learner.clear_feature(self._store, slot, index)
-        self._screen.clear_feature(self._store, slot, index)
+    def clear_feature(self, slots: ArrayLike, indices: ArrayLike) -> None:
+        """Forget one feature of each stream, so that its column can take another."""
+        slots, indices = np.array([slots, indices], np.int64).reshape(2, -1)
+        self._store.check(slots)
+        widths = self._store.widths[slots]
+        if (lacking := (indices < 0) | (indices >= widths)).any():
+            at = lacking.argmax()
+            raise ValueError(f"a stream of {widths[at]} features has no feature {indices[at]}")
+        self._learner.clear_feature(self._store, slots, indices)
+        self._screen.clear_feature(self._store, slots, indices)
 
     def remove(self, slot: int) -> None:
         self._store.remove(slot)

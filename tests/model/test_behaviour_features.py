@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from vffm_model import Bank, Parameters
+from vffm_model.rule import Sensor
 
 from tests.model.signals import NOISE, boiler, clock, coverage, error, flagged, noise, run, wander
 
@@ -147,3 +148,22 @@ def test_a_cleared_feature_leaves_its_column_to_another():
     bank.clear_feature(slots[0], 3)
     steps = bank.step(slots[1500:], features[1500:], y[1500:], times[1500:])
     assert error(steps, y[1500:], 200, 400) < 1.4
+
+
+def test_clearing_in_many_streams_at_once_is_as_clearing_in_each():
+    x, y = boiler(300)
+    banks, indices = (Bank(Parameters()), Bank(Parameters())), [2, 0, 1]
+    for bank in banks:
+        slots = [bank.add(3) for _ in indices]
+        bank.describe(slots[1], (Sensor(), Sensor(turn=360)))
+        for slot in slots:
+            bank.step(np.full(300, slot), x, y, clock(300, 60))
+    together, singly = banks
+    before = [*map(together.dump, slots)]
+    with pytest.raises(ValueError, match="3 features has no feature 3"):
+        together.clear_feature(slots, [0, 3, 1])
+    assert [*map(together.dump, slots)] == before
+    together.clear_feature(slots, indices)
+    for slot, index in zip(slots, indices, strict=True):
+        singly.clear_feature(slot, index)
+        assert together.dump(slot) == singly.dump(slot) != before[slot]

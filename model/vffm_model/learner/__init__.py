@@ -85,12 +85,12 @@ class Learner:
                 found[int(delay["feature"])] = int(delay["lag"] + delay["acts_later"])
         return found
 
-    def clear_feature(self, store: Store, slot: int, index: int) -> None:
+    def clear_feature(self, store: Store, slots: Ints, indices: Ints) -> None:
         from vffm_model.learner import entry
 
         memory = store.memory(self.sections)
         entry.clear_feature(
-            memory, self._settings, self._weights, self._scratch, self._recalled, slot, index
+            memory, self._settings, self._weights, self._scratch, self._recalled, slots, indices
         )
 
     def from_format_1(self, old: format1.Model) -> dict[str, Items]:

@@ -83,8 +83,9 @@ def read_gauges(memory: Memory, slots: Ints, gauges: Array[Gauges]) -> None:
 @entry_point("learner")
 def clear_feature(
     memory: Memory, settings: Array[Settings], weights: Floats, scratch: Floats,
-    recalled: Array[Search], slot: int, j: int,
+    recalled: Array[Search], slots: Ints, indices: Ints,
 ) -> None:  # fmt: skip
-    stream = stream_at(memory, slot, settings[0])
-    inputs.forget(stream, settings[0], work_in(weights, scratch, recalled), j)
-    stream.features[j].raw = 0.0
+    for i, j in enumerate(indices):
+        stream = stream_at(memory, slots[i], settings[0])
+        inputs.forget(stream, settings[0], work_in(weights, scratch, recalled), j)
+        stream.features[j].raw = 0.0

@@ -63,8 +63,9 @@ class Screen:
         states = store.view(slot, OF_DUTY)
         states["renews"] = states["asked"][:, 1] > 0
 
-    def clear_feature(self, store: Store, slot: int, index: int) -> None:
-        store.view(slot, OF_SENSORS)[1 + index : 2 + index] = 0
+    def clear_feature(self, store: Store, slots: Ints, indices: Ints) -> None:
+        for at in np.flatnonzero(store.have(OF_SENSORS, slots)):
+            store.view(slots[at], OF_SENSORS)[1 + indices[at]] = 0
 
     def standard(self, store: Store, slot: int) -> Standard | None:
         states = store.view(slot, OF_DUTY)

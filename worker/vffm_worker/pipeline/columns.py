@@ -20,7 +20,7 @@ def placement(layout: Layout, columns: Layout) -> Ints:
     """The column for each of a sample's values, or NOWHERE."""
     if isinstance(layout, int) or isinstance(columns, int):
         return np.arange(width(layout)) if layout == columns else np.full(width(layout), NOWHERE)
-    index = {name: i for i, name in enumerate(columns)}
+    index = _index_of(columns)
     return np.array([index.get(name, NOWHERE) for name in layout], np.int64)
 
 
@@ -28,7 +28,12 @@ def placement(layout: Layout, columns: Layout) -> Ints:
 def fits(layout: Layout, columns: Layout) -> bool:
     if isinstance(layout, int) or isinstance(columns, int):
         return layout in (columns, ())
-    return set(columns).issuperset(layout)
+    return all(map(_index_of(columns).__contains__, layout))
+
+
+@lru_cache(maxsize=256)
+def _index_of(columns: tuple[str, ...]) -> dict[str, int]:
+    return {name: index for index, name in enumerate(columns)}
 
 
 def check_shape(layout: Layout, columns: Layout) -> None:

@@ -119,7 +119,7 @@ class Streams(Directory):
     def set_columns(self, number: int, columns: Layout) -> None:
         """Streams with columns of their own follow at once. The others need `widen`."""
         self.assets.set_columns(number, columns)
-        for slot in self.members[number]:
+        for slot in self._following(number):
             if (own := self.at[slot].own_columns) is not None:
                 self._set_own_columns(slot, fitted(own, self.at[slot].shared_columns))
             self._follow_columns(slot)
@@ -139,14 +139,16 @@ class Streams(Directory):
         if (number := self.assets.number_of.get(asset)) is None:
             return
         columns = names_of(self.assets.at[number].columns)
-        if gone not in columns or gone in self.targets(np.array(self.members[number])):
+        slots = np.array(self.members[number])
+        if gone not in columns or gone in self.targets(slots):
             return
         index = columns.index(gone)
         self.assets.vacate(number, index)
-        for slot in self.members[number]:
-            if (own := self.at[slot].own_columns) is None:
-                self.bank.clear_feature(slot, index - (0 < int(self.facts["cell"][slot]) <= index))
-            else:
+        sharing = slots[~self.facts["own"][slots]]
+        cells = self.facts["cell"][sharing]
+        self.bank.clear_feature(sharing, index - ((cells > 0) & (cells <= index)))
+        for slot in self._following(number):
+            if (own := self.at[slot].own_columns) is not None:
                 self._set_own_columns(slot, tuple(VACANT if n == gone else n for n in own))
             self._follow_columns(slot)
 
@@ -231,6 +233,10 @@ class Streams(Directory):
         self.facts["own"][slot] = differ = columns != stream.shared_columns
         stream.own_columns = columns if differ else None
         self._follow_columns(slot)
+
+    def _following(self, number: int) -> list[int]:
+        """An asset's streams, if any of them must be told when its columns change."""
+        return self.members[number] if self.knowledge or self.has_own_columns(number) else []
 
     def _follow_columns(self, slot: int) -> None:
         if self.knowledge:
