@@ -144,23 +144,24 @@ class Feeder:
         if not reader.must_go_on:  # Later, a refusal would block it for good.
             self._records.check(history)
         ended = {each: _end(history, each, since) for each in {*history, *self._alive} - alive}
-        markers = list(self._records.stale_markers(ended))
-        records = chain(self._records.samples(history), markers)
-        new_types = {name: self._types[name] for name in self._types.keys() - self._stored_types}
         try:
-            count = self._outlet.send(records, until, new_types)
+            self._commit(history, ended, until)
         except KafkaException:
             reader.ask_for_less(until - since)  # The transaction may have run out of time.
             raise
-
-        self._stored_types |= new_types.keys()
-        self._position, self._alive = until, alive
-        self._has_sent |= bool(history)
-        self.status.position, self.status.series = until, len(alive)
-        self.status.samples.inc(count - len(markers))
-        self.status.ended.inc(len(markers))
+        self._alive, self.status.series = alive, len(alive)
         self._report(since, settled)
         return until == settled
+
+    def _commit(self, history: History, ended: dict[Pairs, int], until: int) -> None:
+        markers = list(self._records.stale_markers(ended))
+        new_types = {name: self._types[name] for name in self._types.keys() - self._stored_types}
+        count = self._outlet.send(chain(self._records.samples(history), markers), until, new_types)
+        self._stored_types |= new_types.keys()
+        self._position = self.status.position = until
+        self._has_sent |= bool(history)
+        self.status.samples.inc(count - len(markers))
+        self.status.ended.inc(len(markers))
 
     def _learn_types(self, series: Iterable[Pairs], since: int, newest: int) -> None:
         if not self._input.tells_counters:
