@@ -21,26 +21,7 @@ broker: .venv/.has-test
 	$(BIN)/python -m tests.broker --port $(PORT)
 
 bench: .venv/.has-test .venv/.has-bench
-	$(BIN)/python -m benchmarks.paper
-	$(BIN)/python -m benchmarks.accuracy
-	$(BIN)/python -m benchmarks.speed
-	$(BIN)/python -m benchmarks.state
-	$(BIN)/python -m benchmarks.distance
-	$(BIN)/python -m benchmarks.soak
-	$(BIN)/python -m benchmarks.hosts
-	$(BIN)/python -m benchmarks.million
-	$(BIN)/python -m benchmarks.features
-	$(BIN)/python -m benchmarks.backtest
-	$(BIN)/python -m benchmarks.backtest.first_demo
-	$(BIN)/python -m benchmarks.feeder
-	$(BIN)/python -m benchmarks.scrape
-	$(BIN)/python -m benchmarks.decoding
-	$(BIN)/python -m benchmarks.costly
-	$(BIN)/python -m benchmarks.churn
-	$(BIN)/python -m benchmarks.paging
-	$(BIN)/python -m benchmarks.versions
-	$(BIN)/python -m benchmarks.outlook $(LABELLED)
-	$(if $(LABELLED),$(BIN)/python -m benchmarks.alerts $(LABELLED))
+	$(BIN)/python -m benchmarks $(LABELLED)
 
 schemas: .venv/.has-vffm
 	$(BIN)/python -m schemas

@@ -16,7 +16,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 EXTRAS = ("influx", "otlp", "registry")
-TEST_TOOLS = ("hypothesis", "jsonschema", "openpyxl", "pytest", "testcontainers")
+TEST_TOOLS = ("hypothesis", "jsonschema", "openpyxl", "pytest", "scipy", "testcontainers")
 TESTS = ("tests/settings", "tests/kafka", "tests/formats", "tests/cli", "tests/storage")
 """Those that lean on the dependencies most, and need no broker."""
 
