@@ -5,7 +5,6 @@ on a record's size and at a tenth of it; it fails if one of them passes a cap on
 """
 
 import argparse
-import gc
 import random
 import time
 import tracemalloc
@@ -16,6 +15,7 @@ from typing import Any
 from confluent_kafka import Message
 from vffm_worker.formats import limits
 from vffm_worker.formats.wire import Decoder, InputSettings
+from vffm_worker.garbage import collect_seldom
 
 from benchmarks.speed.figures import Table, updated
 from tests.formats.wire import producers
@@ -192,7 +192,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.decoding", description=__doc__)
     parser.add_argument("--update", type=Path, metavar="PAGE", help="refresh this page's tables")
     page = parser.parse_args().update
-    gc.set_threshold(200_000)  # as the worker does
+    collect_seldom()
     tables = [_usual(), _costliest()]
     print(*tables, sep="\n\n")
     if page:

@@ -1,9 +1,9 @@
 """The real Kafka that integration tests share, and the interpreter's settings."""
 
-import gc
 import os
 
 import pytest
+from vffm_worker.garbage import collect_seldom
 
 from tests.broker.container import ContainerBroker
 from tests.broker.errors import BrokerUnavailable
@@ -11,7 +11,7 @@ from tests.broker.external import ExternalBroker
 from tests.broker.launch import throwaway_broker
 
 pytest.register_assert_rewrite("tests.telemetry", "tests.integration.oracle")
-gc.set_threshold(200_000)  # as the `vffm` command does
+collect_seldom()
 
 
 @pytest.fixture(scope="session")

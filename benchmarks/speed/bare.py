@@ -1,12 +1,12 @@
 """The transport's limit: consume, decode, encode and produce, with a transaction each second."""
 
-import gc
 import sys
 import time
 from datetime import datetime
 
 import msgspec
 from confluent_kafka import Consumer, Producer
+from vffm_worker.garbage import collect_seldom
 
 
 class Sample(msgspec.Struct, gc=False):
@@ -51,5 +51,5 @@ def main(address, group, source, sink):
 
 
 if __name__ == "__main__":
-    gc.set_threshold(200_000)  # As vffm does.
+    collect_seldom()
     main(*sys.argv[1:])

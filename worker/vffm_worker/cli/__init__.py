@@ -1,6 +1,5 @@
 """The `vffm` command. Each subcommand imports what it needs when it runs, so help is instant."""
 
-import gc
 import os
 import sys
 from io import TextIOWrapper
@@ -17,6 +16,7 @@ from vffm_worker.cli.run import run
 from vffm_worker.cli.send import send
 from vffm_worker.cli.simulate import simulate
 from vffm_worker.errors import PendingError, RunError, UsageError
+from vffm_worker.garbage import collect_seldom
 from vffm_worker.text import printable
 
 app = typer.Typer(
@@ -59,8 +59,7 @@ def _common(
 def main() -> None:
     # The matrices are small: BLAS threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # A batch's objects are freed by reference counting; looking among them for cycles is waste.
-    gc.set_threshold(200_000)
+    collect_seldom()
     cast("TextIOWrapper", sys.stdout).reconfigure(errors="backslashreplace")
     try:
         app()

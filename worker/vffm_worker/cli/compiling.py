@@ -3,7 +3,6 @@
 `python -m vffm_worker.cli.compiling` fills the cache ahead of time.
 """
 
-import gc
 import logging
 import os
 import sys
@@ -17,12 +16,13 @@ from time import monotonic
 from numba.core import event
 from vffm_model import Bank, Parameters, compiling
 
+from vffm_worker.garbage import collect_seldom
 from vffm_worker.monitoring.logs import log
 
 _QUIET_SECONDS = 3.0
 """Loading the model from the cache takes less."""
 _REMINDER_SECONDS = 15.0
-_MESSAGE = "compiling the model, which takes up to a minute, once"
+_MESSAGE = "compiling the model, which takes about a minute, once"
 _LEARNER = "vffm_model.learner"
 
 
@@ -112,7 +112,7 @@ def fill_cache() -> None:
 
 
 if __name__ == "__main__":
-    gc.set_threshold(200_000)  # Collecting would take a tenth of the time.
+    collect_seldom()
     if sys.argv[1:]:
         _compile_for_parent(sys.argv[1])
     else:
