@@ -22,6 +22,8 @@ _MARKS: dict[DecimalMark, tuple[str, str]] = {"point": (r"\.", ","), "comma": ("
 _UNIT = r"(?:\pL{1,3} )?(?:[^\PLeEx]\^?[23]|[\pL\p{Sc}°%‰/²³·℃℉]){1,10}"
 """It may hold a 2 or a 3, as m3/h and mmH2O do, but not where that makes 1e3 or 0x2."""
 _WITH_UNIT = rf"^(?P<number>.*?\d\.?){_GAP}?(?P<unit>{_UNIT})(?P<end>\)?)$"
+_MAY_HAVE_UNIT = rf"\d\.?{_GAP}?[^-+\d.,:) ]"
+"""Asked first, since the pattern above takes milliseconds to compile, for each column and chunk."""
 _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _WORDS_KEPT = 50
 
@@ -184,7 +186,7 @@ def _parts(cells: Cells) -> tuple[Cells, Cells, Cells, Ints]:
         numbers = pc.utf8_normalize(numbers, "NFKC")
     if has(numbers, r"\p{Sc}|^[-+] ").any():
         numbers = pc.replace_substring_regex(numbers, rf"^([-+−(]?)\p{{Sc}}?{_GAP}*", r"\1")
-    if (found := has(numbers, _WITH_UNIT)).any():
+    if has(numbers, _MAY_HAVE_UNIT).any() and (found := has(numbers, _WITH_UNIT)).any():
         number, unit, end = pc.extract_regex(numbers, _WITH_UNIT).flatten()
         numbers = pc.if_else(found, pc.binary_join_element_wise(number, end, ""), numbers)
         units = pc.if_else(found, unit, units)
