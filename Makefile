@@ -15,7 +15,7 @@ test: .venv/.has-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python -m vffm_worker.cli.compiling
-	$(BIN)/pytest --numprocesses 4 --dist worksteal
+	$(BIN)/pytest --numprocesses 6 --dist loadfile --no-loadscope-reorder
 
 broker: .venv/.has-test
 	$(BIN)/python -m tests.broker --port $(PORT)

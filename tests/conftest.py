@@ -37,6 +37,12 @@ def secure_broker(broker):
         yield broker
 
 
+def pytest_collection_modifyitems(items):
+    """Files that need Kafka are the longest. Started first, they leave no core idle at the end."""
+    longest = {item.path for item in items if "broker" in item.fixturenames}
+    items.sort(key=lambda item: item.path not in longest)
+
+
 def _skip_if_unavailable():
     try:
         return (yield)

@@ -27,8 +27,13 @@ from vffm_worker import cli
 from vffm_worker.kafka import offsets, topics
 from vffm_worker.settings import load_settings
 
+from tests.integration.forking import Fork, run_forked
+
 VFFM = [sys.executable, "-m", "vffm_worker"]
 SABOTAGED = [sys.executable, "-P", Path(__file__).with_name("sabotage.py")]
+_MAIN = Path(cli.__file__).parents[1] / "__main__.py"
+_SCRIPTS = {tuple(VFFM): _MAIN, tuple(SABOTAGED): SABOTAGED[-1]}
+"""The commands that can be forked."""
 PATIENCE = float(os.environ.get("TEST_PATIENCE", 90))
 """Seconds before a wait fails. Generous, because a test never asserts on speed."""
 IMPATIENT = {
@@ -48,10 +53,13 @@ def wait_for(condition, what, seconds=PATIENCE):
 
 
 class WorkerProcess:
-    def __init__(self, command, env, log_path):
-        self.log_path = log_path
+    def __init__(self, command, env, log_path, *, forks=False):
+        self.log_path, folder = log_path, log_path.parent
         with log_path.open("w") as log:
-            self.process = subprocess.Popen(command, env=env, cwd=log_path.parent, stderr=log)
+            if forks and (script := _SCRIPTS.get(tuple(command[:3]))):
+                self.process = Fork([script, *command[3:]], env, folder, stderr=log_path)
+            else:
+                self.process = subprocess.Popen(command, env=env, cwd=folder, stderr=log)
 
     @property
     def output(self):
@@ -157,9 +165,12 @@ class Reader:
 class Application:
     """Use it with `closing`, which kills the workers that are still running."""
 
-    def __init__(self, address, folder, partitions=3, *, impatient=True, **settings):
-        """`settings` are VFFM_ variables without the prefix, as in `kafka__linger_ms=5`."""
-        self.address, self.folder, self.partitions = address, folder, partitions
+    def __init__(self, address, folder, partitions=3, *, impatient=True, forks=False, **settings):
+        """`settings` are VFFM_ variables without the prefix, as in `kafka__linger_ms=5`.
+
+        With `forks`, its processes start as in `forking.py`.
+        """
+        self.address, self.folder, self.partitions, self.forks = address, folder, partitions, forks
         self.id = f"test-{uuid.uuid4().hex[:10]}"
         self.settings = {
             "application_id": self.id,
@@ -187,7 +198,8 @@ class Application:
 
     def start(self, *arguments, command=(*VFFM, "run"), **settings):
         log_path = self.folder / f"{self.id}-worker-{len(self.workers)}.log"
-        worker = WorkerProcess([*command, *arguments], self.env(**settings), log_path)
+        env = self.env(**settings)
+        worker = WorkerProcess([*command, *arguments], env, log_path, forks=self.forks)
         self.workers.append(worker)
         return worker
 
@@ -223,6 +235,8 @@ class Application:
         self.admin.incremental_alter_configs([topic])[topic].result()
 
     def vffm(self, *arguments, **settings):
+        if self.forks:
+            return run_forked([_MAIN, *arguments], self.env(**settings), self.folder, PATIENCE)
         return subprocess.run(
             [*VFFM, *map(str, arguments)],
             env=self.env(**settings),

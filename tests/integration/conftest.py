@@ -9,8 +9,8 @@ from tests.integration.cluster import Application
 def application(broker, tmp_path):
     """Makes applications, with the arguments of `Application`, and kills their workers after."""
     with ExitStack() as stack:
-        yield lambda **options: stack.enter_context(
-            closing(Application(broker.address, tmp_path, **options))
+        yield lambda forks=True, **options: stack.enter_context(
+            closing(Application(broker.address, tmp_path, forks=forks, **options))
         )
 
 

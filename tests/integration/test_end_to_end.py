@@ -6,7 +6,7 @@ from tests.telemetry import assert_same, by_stream, telemetry, undisturbed, writ
 
 
 def test_a_killed_worker_carries_on_to_exactly_the_backtests_predictions(application, tmp_path):
-    app, pairs = application(), telemetry(streams=8, steps=500)
+    app, pairs = application(forks=False), telemetry(streams=8, steps=500)
     for name, part in (("first", pairs[:2000]), ("second", pairs[2000:]), ("all", pairs)):
         write_csv(tmp_path / f"{name}.csv", part)
 

@@ -13,7 +13,7 @@ from tests.monitoring.observed import pump
 
 def test_a_compiling_worker_says_so_and_can_be_stopped(application, monkeypatch, tmp_path):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "empty"))
-    worker = application(partitions=1).start()
+    worker = application(partitions=1, forks=False).start()
     worker.wait_for_event("compiling")
     assert worker.get("/healthz") == "ok\n"
     with pytest.raises(HTTPError) as unready:
@@ -26,7 +26,7 @@ def test_a_compiling_worker_says_so_and_can_be_stopped(application, monkeypatch,
 
 
 def test_a_command_says_so_only_if_it_has_to_compile(application, monkeypatch, tmp_path):
-    app, file = application(partitions=1), tmp_path / "rows.csv"
+    app, file = application(partitions=1, forks=False), tmp_path / "rows.csv"
     app.process(pump(["a"], 5))
     file.write_text("target\n1\n2\n")
     assert "compiling" not in app.vffm("state", "list").stderr

@@ -32,7 +32,7 @@ def scrapes():
 @pytest.fixture
 def app(broker, tmp_path):
     settings = {"input__format": "prometheus", "alerts__min_silence": 86400}
-    with closing(Application(broker.address, tmp_path, **settings)) as app:
+    with closing(Application(broker.address, tmp_path, forks=True, **settings)) as app:
         app.send(scrapes())
         worker = app.start()
         app.records("predictions", 2 * STREAMS * MINUTES)

@@ -10,7 +10,7 @@ def test_only_the_files_stream_changes(broker, tmp_path):
         return [("a", dict.fromkeys(names, step % 3)) for step in range(20)]
 
     settings = {"input__format": "json", "input__target": "*"}
-    with closing(Application(broker.address, tmp_path, 1, **settings)) as app:
+    with closing(Application(broker.address, tmp_path, 1, forks=True, **settings)) as app:
         app.send(rows("xy"))
         worker = app.start()
         app.records("predictions", 40)

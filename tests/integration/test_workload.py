@@ -14,7 +14,7 @@ EMPTY = {"t0": None}
 
 def test_a_record_of_them_is_refused_and_many_records_take_several_transactions(broker, tmp_path):
     settings = {"input__format": "json", "input__target": "*"}
-    with closing(Application(broker.address, tmp_path, 1, **settings)) as app:
+    with closing(Application(broker.address, tmp_path, 1, forks=True, **settings)) as app:
         many = b"[" + b",".join([b'{"t0":null}'] * 1000) + b"]"
         app.send(("a", value) for value in [WIDE, many, *[EMPTY] * 400])
         worker = app.start()
@@ -35,7 +35,7 @@ def test_a_record_of_them_is_refused_and_many_records_take_several_transactions(
 def test_rows_that_were_learned_elsewhere_are_in_no_dead_letter(broker, tmp_path):
     settings = {"input__format": "json", "input__target": "*", "input__stream": "unit"}
     here, away = (next(name for name in "abcdefgh" if home(name, 2) == n) for n in range(2))
-    with closing(Application(broker.address, tmp_path, 2, **settings)) as app:
+    with closing(Application(broker.address, tmp_path, 2, forks=True, **settings)) as app:
         rows = [WIDE | {"unit": here}, *[EMPTY | {"unit": here}] * 1000, {"t0": 1, "unit": away}]
         app.send([(here, json.dumps(rows).encode())])
         app.start()

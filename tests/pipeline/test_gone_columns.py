@@ -80,7 +80,8 @@ def test_ever_new_names_give_way_many_at_a_time():
 def test_churn_leaves_nothing_for_the_cycle_collector_which_a_worker_rarely_runs():
     stored, samples = StoredPartition(policy("*"), Capacity(streams=4)), renamed(6, columns=2)
     stored.process(samples[:1200])
-    gc.collect()
+    while gc.collect():  # Finalizers of other tests' garbage may leave more.
+        pass
     gc.disable()
     try:
         stored.process(samples[1200:])
