@@ -1,6 +1,12 @@
 """What is kept for each series follows the series that are alive, not all that ever were."""
 
+import pytest
+from vffm_worker.formats import limits
+from vffm_worker.formats.wire import Decoder, InputSettings
 from vffm_worker.formats.wire.memo import MEGABYTE, Memo, size_of
+
+from tests.formats.wire import producers
+from tests.formats.wire.records import batch, record
 
 ENTRY_BYTES = 4000
 
@@ -49,3 +55,13 @@ def test_a_full_memo_stays_bounded_keeps_most_of_a_round_and_forgets_in_the_end(
             assert [memo[name] for name in names] == [name.upper() for name in names]
             assert size_of(memo) <= 50_000
         assert len(memo.keys() & names) > 100
+
+
+@pytest.mark.parametrize(("memory_mb", "all_kept"), [(0, False), (128, True)])
+def test_more_memory_for_models_keeps_more_series(memory_mb, all_kept, monkeypatch):
+    monkeypatch.setattr(limits, "SERIES_CACHE_MB", 1)
+    decoder = Decoder(InputSettings(format="prometheus"), 1, memory_mb)
+    records = batch(record(producers.prometheus("kw", 1, unit=str(n))) for n in range(3000))
+    first, second = (decoder.decode(records, 0).samples.streams for _ in range(2))
+    assert first == second
+    assert all(a is b for a, b in zip(first, second, strict=True)) == all_kept

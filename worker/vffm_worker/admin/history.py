@@ -54,7 +54,7 @@ class History:
         if stretch.partition is not None and stretch.partition not in numbers:
             raise UsageError(f"{topic} has partitions 0 to {numbers[-1]}, not {stretch.partition}")
         self._settings, self._admin, self._topic, self._stretch = settings, admin, topic, stretch
-        self._decoder = Decoder(settings.input, len(numbers))
+        self._decoder = Decoder(settings.input, len(numbers), settings.limits.memory_mb)
         self._consumer: Consumer = clients.consumer(settings)
         chosen = [number for number in numbers if stretch.partition in (None, number)]
         try:

@@ -17,6 +17,6 @@ LABELS = 64
 LABEL_BYTES = 2048
 """With `LABELS`, for all the labels of one asset."""
 SERIES_CACHE_MB = 96
-"""For what a decoder has worked out about each series; enough for about 100,000."""
+"""The least for what a decoder has worked out about each series; enough for about 100,000."""
 BUCKETS = 512
 """Of one histogram's point; an exponential histogram's empty buckets do not count."""

@@ -45,7 +45,7 @@ class Worker:
         """`name` should be this worker's alone, and the same after a restart."""
         self._settings, self._topology, self._monitor = settings, topology, monitor
         self._admin = admin
-        self._decoder = Decoder(settings.input, topology.partition_count)
+        self._decoder = Decoder(settings.input, topology.partition_count, settings.limits.memory_mb)
         self._transactions = Transactions(settings, name, self._keep_waiting, topology.batch_bytes)
         self._progress = Progress(monotonic())
         self._stop_by = inf

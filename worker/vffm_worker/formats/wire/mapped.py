@@ -24,14 +24,14 @@ _FILTERED, _TOMBSTONE = PassedOver(Skip.FILTERED), PassedOver(Skip.TOMBSTONE)
 
 
 class MappedDecoder:
-    def __init__(self, settings: InputSettings, partition_count: int) -> None:
+    def __init__(self, settings: InputSettings, partition_count: int, cache_bytes: int) -> None:
         self._source = source = open_source(settings, partition_count)
         self._map: Callable[[Any, Record], Entry | PassedOver | None]
         if source.series:
-            self._map = SeriesMapping(settings, source.series).entry
+            self._map = SeriesMapping(settings, source.series, cache_bytes).entry
         else:
             rows = RowMapping(settings, source.asset_of_key)
-            self._map = PlannedRows(settings, rows, source).entry
+            self._map = PlannedRows(settings, rows, source, cache_bytes).entry
 
     def decode(self, records: Sequence[Record], partition: int) -> Decoded:
         entries: list[Entry] = []

@@ -66,16 +66,19 @@ class _Plan(msgspec.Struct, gc=False):
 
 
 class PlannedRows:
-    def __init__(self, settings: InputSettings, mapping: RowMapping, source: Source) -> None:
+    def __init__(
+        self, settings: InputSettings, mapping: RowMapping, source: Source, cache_bytes: int
+    ) -> None:
         self._mapping, self._row, self._time = mapping, source.row, mapping.time
         timed = settings.format in MEASUREMENT_FORMATS
         self._key = None if timed or settings.stream else source.key
         self._modes: dict[Hashable, Pairs] = {}
         self._shapes = Cache[Outline, Shape | None](_SHAPES_BYTES, _SHAPES_BYTES)
-        room = limits.SERIES_CACHE_MB * MEGABYTE
-        self._of_series = Cache[Hashable, tuple[tuple[Shape, _Picker, _Plan | None], ...]](room)
+        self._of_series = Cache[Hashable, tuple[tuple[Shape, _Picker, _Plan | None], ...]](
+            cache_bytes
+        )
         """With a picker of the describing values."""
-        self._of_values = Cache[Hashable, _Plan](room)
+        self._of_values = Cache[Hashable, _Plan](cache_bytes)
         """For shapes whose rows are not all alike."""
         self._id, self._times = settings.id, [] if timed else mapping.time_fields
         self._describing = {*map(settings.field, mapping.describing_fields)}

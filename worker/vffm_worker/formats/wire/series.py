@@ -38,7 +38,10 @@ def _shared(treatment: Treatment) -> Treatment | None:
 
 class SeriesMapping:
     def __init__(
-        self, settings: InputSettings, series: Callable[[Any], Series] = lambda given: given
+        self,
+        settings: InputSettings,
+        series: Callable[[Any], Series] = lambda given: given,
+        cache_bytes: int = limits.SERIES_CACHE_MB * MEGABYTE,
     ) -> None:
         """`series` reads the first part of a point."""
         self._settings = settings
@@ -52,7 +55,7 @@ class SeriesMapping:
         self._time = time_reader(settings.timezone)
         self._constants: Memo[Hashable, Constants | PassedOver | None] = Memo(
             lambda key: self.constants(series(key)),
-            limits.SERIES_CACHE_MB * MEGABYTE,
+            cache_bytes,
             lambda value: value.size if isinstance(value, Constants) else 0,
         )
 

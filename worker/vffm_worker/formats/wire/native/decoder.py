@@ -35,14 +35,14 @@ _NOTHING = Fields(features=None, target=None)
 
 
 class NativeDecoder:
-    def __init__(self, settings: InputSettings, partition_count: int) -> None:
+    def __init__(self, settings: InputSettings, partition_count: int, cache_bytes: int) -> None:
         self._zone = settings.timezone
         self._partition_count = partition_count
         self._roles = settings.roles
         self._has_counters = bool(settings.counters)
         chooses = settings.target or settings.features is not None or settings.ignore
         self._choice = Choice(self._roles) if chooses else None
-        self._labels = Memo[bytes, Pairs](_label_pairs, limits.SERIES_CACHE_MB * MEGABYTE)
+        self._labels = Memo[bytes, Pairs](_label_pairs, cache_bytes)
         self._modes = Memo[bytes, Pairs](self._mode_pairs, 4 * MEGABYTE)
 
     def decode(self, records: Sequence[Record], partition: int) -> Decoded:
