@@ -121,14 +121,15 @@ def top_up(
 
 @compiled
 def solve(factor: Array[float], n: int, beta: Array[float]) -> None:
-    """β from U β = z."""
-    at = len(factor)
+    """β from U β = z. Each row has two sums, so that one need not wait for the other."""
+    at, one = np.uint64(len(factor)), np.uint64(1)
     for i in range(n - 1, -1, -1):
-        total = factor[at - 1]
-        at -= n - i
-        for j in range(n - i - 1):
-            total -= factor[at + j] * beta[i + 1 + j]
-        beta[i] = total
+        at, j = at - one, np.uint64(n)
+        total, other = factor[at], 0.0
+        for _ in range(n - i - 1):
+            at, j = at - one, j - one
+            total, other = other, total - factor[at] * beta[j]
+        beta[i] = total + other
 
 
 @compiled
