@@ -44,8 +44,9 @@ class _Helpers(event.Listener):
     def on_end(self, ended: event.Event) -> None:
         """What comes after the learner should be found in the cache."""
         self._depth -= 1
-        module = ended.data["dispatcher"].py_func.__module__
-        if not self._depth and not ended.is_failed and module.startswith(_LEARNER):
+        function = ended.data["dispatcher"]
+        succeeded = bool(function.signatures)  # Numba's `is_failed` says the opposite of its name.
+        if succeeded and not self._depth and function.py_func.__module__.startswith(_LEARNER):
             for each in self._processes or ():
                 each.wait()
 
