@@ -5,6 +5,7 @@ import subprocess
 import numba
 import pytest
 from numba.core.errors import TypingError
+from vffm_model.learner.entry import step_batch
 from vffm_worker.cli import compiling
 
 
@@ -23,12 +24,14 @@ def helpers(monkeypatch):
 
 
 def of_the_learner(function):
-    function.__module__ = "vffm_model.learner"
+    function.__name__ = step_batch.__name__
     return numba.njit(function)
 
 
 def test_the_helpers_have_finished_once_the_learner_is_compiled(helpers):
     with compiling.compiling_announced():
+        numba.njit(lambda: 1)()
+        assert [each.returncode for each in helpers] == [None, None]
         of_the_learner(lambda: 1)()
         assert [each.returncode for each in helpers] == [0, 0]
 

@@ -239,6 +239,7 @@ def test_two_feeders_never_share_a_position_unawares(app, stack):
     first.wait_for_event("caught_up")
     other = start(app, url, queries=["visits"], since="1s")
     assert (other.wait(), "give another --name" in other.output) == (2, True)
+    app.forks = False  # so that the exits below are real ones
     beside = start(app, url, "--name", "second", queries=["visits"], since="1s")
     sent_up_to_now(beside)
     sent_up_to_now(first)

@@ -23,7 +23,7 @@ _QUIET_SECONDS = 3.0
 """Loading the model from the cache takes less."""
 _REMINDER_SECONDS = 15.0
 _MESSAGE = "compiling the model, which takes about a minute, once"
-_LEARNER = "vffm_model.learner"
+_LEARNER = "step_batch"
 
 
 class _Helpers(event.Listener):
@@ -46,7 +46,7 @@ class _Helpers(event.Listener):
         self._depth -= 1
         function = ended.data["dispatcher"]
         succeeded = bool(function.signatures)  # Numba's `is_failed` says the opposite of its name.
-        if succeeded and not self._depth and function.py_func.__module__.startswith(_LEARNER):
+        if succeeded and not self._depth and function.py_func.__name__ == _LEARNER:
             for each in self._processes or ():
                 each.wait()
 
