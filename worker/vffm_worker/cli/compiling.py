@@ -30,11 +30,10 @@ class _Helpers(event.Listener):
     """Once Numba starts to compile, has other processes take the later parts."""
 
     def __init__(self, *, says_so: bool) -> None:
-        self._says_so, self._depth = says_so, 0
+        self._says_so = says_so
         self._processes: list[Popen[bytes]] | None = None
 
     def on_start(self, _: event.Event) -> None:
-        self._depth += 1
         if self._processes is None:
             if self._says_so:
                 print(f"vffm: {_MESSAGE}", file=sys.stderr)
@@ -43,10 +42,9 @@ class _Helpers(event.Listener):
 
     def on_end(self, ended: event.Event) -> None:
         """What comes after the learner should be found in the cache."""
-        self._depth -= 1
         function = ended.data["dispatcher"]
         succeeded = bool(function.signatures)  # Numba's `is_failed` says the opposite of its name.
-        if succeeded and not self._depth and function.py_func.__name__ == _LEARNER:
+        if succeeded and function.py_func.__name__ == _LEARNER:
             for each in self._processes or ():
                 each.wait()
 
