@@ -60,7 +60,7 @@ def main(address, wanted):
     heads = (f"peak MB by {waves * STREAMS:,} streams" for waves in quarters)
     print(f"| churn | {' | '.join(heads)} |\n|---|---|---|---|---|")
     passed = True
-    for name in (each for each in CASES if wanted in each):
+    for name in wanted:
         found = measure(address, *CASES[name])
         peaks = [max(found[:waves]) for waves in quarters]
         passed &= (level := peaks[3] - peaks[1] <= MOST_GROWTH_MB)
@@ -70,4 +70,4 @@ def main(address, wanted):
 
 
 if __name__ == "__main__":
-    rig.run_cases(main)
+    rig.run_cases(main, CASES)

@@ -204,7 +204,7 @@ def measure(address, case, size):
 def main(address, wanted):
     print("| input | size | processor seconds | MB more | result |\n|---|---|---|---|---|")
     passed, at_rest = True, measure(address, Case("Nothing", 0, lambda _: []), 0)[1]
-    for case in (each for each in CASES if wanted in each.name):
+    for case in (each for each in CASES if each.name in wanted):
         for size in (case.limit // 10, case.limit):
             seconds, megabytes, outcome = measure(address, case, size)
             megabytes -= at_rest
@@ -218,4 +218,4 @@ def main(address, wanted):
 
 
 if __name__ == "__main__":
-    rig.run_cases(main)
+    rig.run_cases(main, [case.name for case in CASES])

@@ -28,6 +28,7 @@ from tests.integration.cluster import wait_for
 
 MACHINES, STEPS, MOST_GROWTH = 100, 600, 1.5
 """A machine has three targets, and a row each minute."""
+PARTS = "worker", "backtest", "library"
 _INPUT = {"format": "json", "stream": ["site", "unit"], "target": ["heat", "flow", "vane"]}
 _KNOWN = """
 [[signals]]
@@ -198,13 +199,14 @@ def measures(parts):
 
 
 if __name__ == "__main__":
+    parts = sys.argv[1:] or PARTS
+    if not set(parts) <= set(PARTS):
+        sys.exit(f"The parts are {', '.join(PARTS)}.")
     print(watch.machine())
     compile_kernel()
     print("| through | feature | µs at the usual size | at ten times that |\n|---|---|--:|--:|")
     grows = False
-    for interface, feature, (usual, large) in measures(
-        sys.argv[1:] or ("worker", "backtest", "library")
-    ):
+    for interface, feature, (usual, large) in measures(parts):
         print(f"| {interface} | {feature} | {usual:,.1f} | {large:,.1f} |", flush=True)
         grows |= large > MOST_GROWTH * usual
     sys.exit(grows)

@@ -125,10 +125,12 @@ def _mark(feeder, server, after=None, lags=None):
     return SimpleNamespace(sent=sent, wall=time.monotonic(), cpu=cpu, server_cpu=server_cpu)
 
 
+CASES = {"following": following, "backfilling": backfilling}
+
+
 def main(address, wanted):
-    cases = [each for each in (following, backfilling) if wanted in each.__name__]
-    return all([each(address) for each in cases])  # noqa: C419 (each must run)
+    return all([CASES[name](address) for name in wanted])  # noqa: C419 (each must run)
 
 
 if __name__ == "__main__":
-    rig.run_cases(main)
+    rig.run_cases(main, CASES)

@@ -25,11 +25,14 @@ def application(address, partitions=PARTITIONS, **settings):
             delete_topics(app)
 
 
-def run_cases(main):
-    """`main` takes an address and a part of the wanted cases' names, and says if they passed."""
+def run_cases(main, names):
+    """`main` takes an address and the names that hold the arguments, and says if they passed."""
+    part = " ".join(sys.argv[1:])
+    if not (wanted := [name for name in names if part in name]):
+        sys.exit(f"No case has {part!r} in its name. The cases are:\n" + "\n".join(names))
     print(watch.machine())
     with broker_address() as address:
-        sys.exit(0 if main(address, " ".join(sys.argv[1:])) else 1)
+        sys.exit(0 if main(address, wanted) else 1)
 
 
 def delete_topics(app):
