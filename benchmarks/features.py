@@ -141,10 +141,19 @@ def through_worker(address, feature, machines, commands):
         cost = 1e6 * (watch.cpu_seconds([worker]) - began) / (3 * len(rows))
         if feature == "Limits and forecasts":
             page = next(each for each in app.read("alerts", 1) if each["severity"] == "critical")
+            _empty_journal(app)
             for name, arguments in _commands(page["episode"]).items():
                 seconds = _cpu(partial(app.answer, *arguments))
                 commands.setdefault(name, []).append(1e6 * seconds / (3 * machines))
         return cost
+
+
+def _empty_journal(app):
+    """Commands replay it, and a backlog leaves anything from none to a whole turn of snapshots,
+    by where its last transaction began. An import snapshots everything. Replay is timed in `state`.
+    """
+    app.state("export", "all.vffm")
+    app.state("import", "all.vffm", "--yes")
 
 
 def _commands(episode):
