@@ -9,11 +9,13 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from confluent_kafka import KafkaException
+from confluent_kafka import KafkaException, TopicPartition
 from vffm_worker import cli
 from vffm_worker.admin import dead_letters
 from vffm_worker.formats.wire import Decoder
 from vffm_worker.kafka import offsets, progress, restore, transactions
+from vffm_worker.kafka.fetching import Fetcher
+from vffm_worker.kafka.task import Task
 from vffm_worker.kafka.transactions import Transactions
 from vffm_worker.pipeline import Partition
 from vffm_worker.storage.journal import Journal
@@ -116,6 +118,24 @@ def hold_restore(partition):
     restore.Restorer._persist = held
 
 
+def hold_forwarded(partition):
+    """Nothing is fetched from that partition of the repartition topic until `release` exists."""
+    assign = Fetcher.assign
+
+    def resume(consumer, places):
+        while not Path("release").exists():
+            time.sleep(0.05)
+        consumer.resume(places)
+
+    def held(self, places):
+        assign(self, places := list(places))
+        if (place := (self._settings.topics.repartition, int(partition))) in places:
+            self._member.pause(paused := [TopicPartition(*place)])
+            threading.Thread(target=resume, args=(self._member, paused), daemon=True).start()
+
+    Fetcher.assign = held
+
+
 def poison(place, fault=None):
     """A bug: a sample whose target is POISON raises, in the decoder, the model or the journal."""
     owner, name, has_poison = {
@@ -142,6 +162,18 @@ def poison(place, fault=None):
 def deadly_poison(place):
     """The same sample kills the process, as the kernel does when memory runs out."""
     poison(place, die)
+
+
+def kill_at_forwarded_work(partition):
+    """With records of the repartition topic in hand, so that they are the suspects."""
+    process = Task.process
+
+    def faulty(self, *arguments):
+        if self.number == int(partition) and self.forwarded.batch:
+            die()
+        return process(self, *arguments)
+
+    Task.process = faulty
 
 
 def be_stuck_after(seconds):

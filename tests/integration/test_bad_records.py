@@ -61,6 +61,24 @@ def test_a_record_that_kills_every_worker_becomes_a_dead_letter(application):
     assert [each.process.poll() for each in app.workers] == [-signal.SIGKILL] * 4 + [None]
 
 
+def test_a_partition_that_waits_for_its_suspects_slows_no_other(application):
+    """Those in the repartition topic come late, and its input may not pass them."""
+    app = application(partitions=2, kafka__group_instance_id="one", http__port=free_port())
+    others, own = ([pair for pair in PAIRS if home(pair[0], 2) == number] for number in (0, 1))
+    app.send((*pair, 0) for pair in own[:20])
+    assert app.start_sabotaged("kill_at_forwarded_work", 1).wait() == -signal.SIGKILL
+    app.send(own[20:])
+    worker = app.start_sabotaged("hold_forwarded", 1)
+    worker.wait_for_event("died_at_work")
+    app.send(others[:1])
+    app.records("predictions", 1)
+    app.send(others[1:])
+    assert len(app.records("predictions", len(others))) == len(others)
+    assert worker.metric("vffm_transaction_duration_seconds_count") < len(others) / 10
+    (app.folder / "release").touch()
+    assert_undisturbed(app, PAIRS)
+
+
 def test_a_record_that_outlasts_the_transaction_becomes_a_dead_letter(application):
     app = application(partitions=1, kafka__transaction_timeout_ms=1500)
     app.send([POISONED])

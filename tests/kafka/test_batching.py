@@ -1,9 +1,11 @@
 from types import SimpleNamespace
 
+import pytest
 from confluent_kafka import Message
 from vffm_worker.kafka import batching
 from vffm_worker.kafka.batching import Batcher, Source
 from vffm_worker.kafka.forwarding import SCATTERED, SUMMARIES
+from vffm_worker.kafka.isolation import Isolation
 
 
 def source(count, size=100, key=b"k"):
@@ -74,6 +76,23 @@ def test_reading_stops_for_a_backlog_of_forwarded_samples_but_not_for_those_held
     assert not batching.has_enough(forwarded(32))
     assert batching.has_enough(forwarded(65))
     assert batching.has_enough([task(source(1))])
+
+
+def test_reading_goes_on_beside_sources_that_rest():
+    resting = task(source(1), source(65, size=2**20))
+    resting.samples.rests_until = resting.forwarded.rests_until = 1.0
+    assert not batching.has_enough([resting])
+
+
+@pytest.mark.parametrize(("rests_until", "taken"), [(None, [0, 2]), (1.0, [])])
+def test_scattered_suspects_are_not_held_for_the_input_that_waits_for_them(rests_until, taken):
+    suspected, isolation = task(source(3), source(5, key=SCATTERED)), Isolation(0)
+    suspected.forwarded.rests_until = rests_until
+    isolation.suspect([0, 4], 3, {})
+    Batcher().choose([suspected], caught_up=False)
+    isolation.narrow((suspected.samples, suspected.forwarded))
+    assert suspected.samples.batch == []
+    assert [record.offset() for record in suspected.forwarded.batch] == taken
 
 
 def test_summaries_do_not_release_the_scattered_samples_behind_them():

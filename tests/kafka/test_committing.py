@@ -90,6 +90,14 @@ def test_a_fault_that_is_in_no_record_stops_the_worker():
         broken.commit([task(isolation)])
 
 
+def test_a_search_that_another_owner_has_finished_is_forgotten():
+    """Else its steps of one record would be kept for the next, however many records that has."""
+    isolation = Isolation(0)
+    isolation.suspect([5, 0], 1, {})
+    assert task(isolation, offset=4).isolation.active
+    assert not task(isolation, offset=5).isolation.active
+
+
 def test_a_fatal_error_that_the_client_wraps_is_still_kafkas(monkeypatch):
     wrapped = SystemError("LogRecord returned a result with an exception set")
     wrapped.__cause__ = KafkaException(KafkaError(KafkaError._FENCED, fatal=True))

@@ -30,6 +30,9 @@ from vffm_worker.monitoring import Monitor
 from vffm_worker.monitoring.logs import log
 from vffm_worker.settings import Settings
 
+_BLOCKED_SECONDS = 0.1
+"""A rest that is renewed at each poll, for as long as the source is blocked."""
+
 
 class _Unreadable(NamedTuple):
     first: int
@@ -66,6 +69,7 @@ class Assignment:
         self._start_restored()
         self._mend_offsets()
         self._pass_unreadable()
+        self._rest_blocked()
         self._wake_rested()
         # Taken before the poll, which hears of every partition lost by then: never too new.
         self.group = self._consumer.consumer_group_metadata()
@@ -92,10 +96,7 @@ class Assignment:
 
     def rest(self, task: Task, seconds: float) -> None:
         """Its next records cannot be decoded now. Leave them for a while."""
-        source = task.samples if task.samples.batch else task.forwarded
-        self._fetcher.unassign([self._places(task.number)[task.sources.index(source)]])
-        source.rests_until = monotonic() + seconds
-        source.choose_batch(0)
+        self._rest(task, task.samples if task.samples.batch else task.forwarded, seconds)
 
     def close(self) -> None:
         self._batch_ends.close()
@@ -108,6 +109,17 @@ class Assignment:
         self._fetcher.unassign([place])
         self.sources[place].rests_until = None
         self._fetcher.assign([place])
+
+    def _rest(self, task: Task, source: Source, seconds: float) -> None:
+        self._fetcher.unassign([self._places(task.number)[task.sources.index(source)]])
+        source.rests_until = monotonic() + seconds
+        source.choose_batch(0)
+
+    def _rest_blocked(self) -> None:
+        """Else they count as enough to do, and each poll brings all partitions just one record."""
+        for task in self.tasks.values():
+            for source in task.isolation.blocked(task.sources):
+                self._rest(task, source, _BLOCKED_SECONDS)
 
     def _wake_rested(self) -> None:
         for place, source in self.sources.items():

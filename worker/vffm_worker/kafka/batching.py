@@ -99,7 +99,7 @@ class Batcher:
 
 def has_enough(tasks: Collection[Task]) -> bool:
     """Whether reading more would only fill memory. Never for records that are merely held."""
-    forwarded = sum(task.forwarded.size for task in tasks)
+    forwarded = sum(task.forwarded.size for task in tasks if not task.forwarded.rests_until)
     return forwarded > 2 * _HELD_BATCHES * _MOST_BYTES or any(
         task.samples.waiting and not task.samples.rests_until for task in tasks
     )

@@ -62,8 +62,15 @@ class Isolation:
         """Cut the chosen batches down to the next few suspects."""
         room = self._most
         for source, end in zip(sources, self._ends, strict=False):
-            source.batch = [each for each in source.batch[:room] if (each.offset() or 0) < end]
+            # Suspects are never held for the group, which cannot catch up until they are through.
+            chosen = [] if source.rests_until else source.batch or source.waiting
+            source.batch = [each for each in chosen[:room] if (each.offset() or 0) < end]
             room -= len(source.batch)
+
+    def blocked(self, sources: Sequence[Source]) -> list[Source]:
+        """Those whose next records must wait until all suspects are committed."""
+        pairs = zip(sources, self._ends, strict=False)
+        return [s for s, end in pairs if s.waiting and (s.waiting[0].offset() or 0) >= end]
 
     def suspect(self, ends: list[int], most: int, condemned: dict[Origin, str]) -> None:
         """Take the records before `ends` at `most` at a time, for what another process found."""
@@ -93,7 +100,11 @@ class Isolation:
     def note_success(self, sources: Sequence[Source], *, learned: bool) -> None:
         if learned:
             self._in_a_row = 0
-        if self.active and all(s.committed >= e for s, e in zip(sources, self._ends, strict=True)):
+        self.drop_if_passed(sources)
+
+    def drop_if_passed(self, sources: Sequence[Source]) -> None:
+        """Call it while the sources have no batch, so that their offsets are committed ones."""
+        if self.active and all(s.offset >= e for s, e in zip(sources, self._ends, strict=True)):
             self._ends, self.record_by_record = [], False
             self.condemned.clear()
             self._failures.clear()

@@ -91,6 +91,7 @@ class Task:
         self.samples = Source(restored.position.offset)
         self.forwarded = Source(restored.position.forwarded_offset)
         self.sources = self.samples, self.forwarded
+        isolation.drop_if_passed(self.sources)  # by another owner
         self.intents = Intents(restored.intent, restored.position, self.sources, isolation)
         self.learning: Origin | None = None
         """The input record in hand, while records are learned one by one."""
