@@ -4,18 +4,27 @@ PORT ?= 9092
 LABELLED ?=
 BIN := .venv/bin
 
-.PHONY: demo test broker bench schemas monitoring
+.PHONY: demo test lint compiled collected broker bench schemas monitoring
 
 demo: .venv/.has-vffm
 	$(BIN)/vffm demo
 
 test: .venv/.has-test
+	$(MAKE) --no-print-directory --jobs lint compiled collected
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 6 --dist loadfile --no-loadscope-reorder
+
+lint: .venv/.has-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	nice $(BIN)/mypy
 	$(BIN)/lint-imports
+
+# These two fill the caches of Numba and of Python, which each test process would fill for itself.
+compiled: .venv/.has-test
 	$(BIN)/python -m vffm_worker.cli.compiling
-	$(BIN)/pytest --numprocesses 6 --dist loadfile --no-loadscope-reorder
+
+collected: .venv/.has-test
+	nice $(BIN)/pytest --collect-only --quiet | tail -n 1
 
 broker: .venv/.has-test
 	$(BIN)/python -m tests.broker --port $(PORT)

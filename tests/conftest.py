@@ -1,6 +1,8 @@
 """The real Kafka that integration tests share, and the interpreter's settings."""
 
 import os
+from contextlib import ExitStack
+from functools import cache
 
 import pytest
 from vffm_worker.garbage import collect_seldom
@@ -13,21 +15,26 @@ from tests.broker.launch import throwaway_broker
 pytest.register_assert_rewrite("tests.telemetry", "tests.integration.oracle")
 collect_seldom()
 
+_running = ExitStack()
 
-@pytest.fixture(scope="session")
+
+@cache
+def _shared_broker():
+    _running.callback(_shared_broker.cache_clear)
+    return _running.enter_context(throwaway_broker())
+
+
+@pytest.fixture(scope="module")
 def broker():
     """Has `address`, `stop()`, `start()` and `restart()`. It creates no topic by itself.
 
-    TEST_KAFKA_ADDRESS names a running broker to use instead of starting one.
+    One serves many files. TEST_KAFKA_ADDRESS names a running broker to use instead of starting one.
     """
-    if address := os.environ.get("TEST_KAFKA_ADDRESS"):
-        yield ExternalBroker(address)
-    else:
-        with throwaway_broker() as started:
-            yield started
+    address = os.environ.get("TEST_KAFKA_ADDRESS")
+    return ExternalBroker(address) if address else _shared_broker()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def secure_broker(broker):
     """Also has `secure_address`, `ca_file`, `mechanism`, `username` and `password`."""
     if isinstance(broker, ContainerBroker):
@@ -38,9 +45,23 @@ def secure_broker(broker):
 
 
 def pytest_collection_modifyitems(items):
-    """Files that need Kafka are the longest. Started first, they leave no core idle at the end."""
-    longest = {item.path for item in items if "broker" in item.fixturenames}
-    items.sort(key=lambda item: item.path not in longest)
+    """Long files start first, so that no core is idle at the end.
+
+    Those that need Kafka mostly wait. Sorting by name mixes them with those that compute.
+    """
+    on_kafka = {item.path for item in items if "broker" in item.fixturenames}
+    for item in items:
+        if item.path in on_kafka:
+            item.add_marker("long")
+    items.sort(key=lambda item: (0, item.path.name) if _is_long(item) else (1, ""))
+
+
+def pytest_sessionfinish():
+    _running.close()
+
+
+def _is_long(item):
+    return item.get_closest_marker("long") is not None
 
 
 def _skip_if_unavailable():
@@ -53,7 +74,9 @@ def _skip_if_unavailable():
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_setup():
+def pytest_runtest_setup(item):
+    if not _is_long(item):
+        _running.close()  # Kafka's tests are over, and an idle broker takes processor time.
     return (yield from _skip_if_unavailable())
 
 

@@ -11,6 +11,8 @@ from vffm_worker.pipeline.episodes import Episodes
 from tests.knowledge.plant import Plant, clock, rows
 from tests.pipeline.test_commands import exported
 
+pytestmark = pytest.mark.long
+
 TIMES = clock(6, 60)
 FIRST, SECOND, THIRD = 3000, 4700, 6900
 

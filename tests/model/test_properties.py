@@ -10,6 +10,8 @@ from vffm_model.rule import Role
 
 from tests.model.signals import MONDAY, boiler, run, wander
 
+pytestmark = pytest.mark.long
+
 ROWS, WIDTHS = 3000, (0, 1, 4)
 SETTINGS = {
     "adaptive": Parameters.of(),

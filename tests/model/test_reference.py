@@ -8,6 +8,8 @@ from vffm_model import VFFMOSELM, hidden_weights
 from tests.model import reference
 from tests.model.reference import Settings
 
+pytestmark = pytest.mark.long
+
 NOISE = 0.05
 
 

@@ -22,6 +22,8 @@ from tests.model.signals import boiler, clock, noise, wander
 from tests.pipeline.assets import rows
 from tests.pipeline.test_peers import samples
 
+pytestmark = pytest.mark.long
+
 FEW_NODES = Parameters.of(nodes=6)
 EXTREMES = [np.nan, np.inf, -np.inf, 0, 5e-324, 1e-200, 1e40, 1e300, -1.7e308, -9999]
 

@@ -12,13 +12,21 @@ class StoredPartition:
     def __init__(self, policy=None, capacity=None, log=None, published=None):
         self.log = dict(log or {})
         self.capacity = capacity or Capacity()
-        self.predictions, self.alerts, self.rejects = [], [], []
+        self.alerts, self.rejects = [], []
+        self._predictions, self._unread = [], Outcome()
         self.written, self._published = 0, published
         self.restart(policy or Policy())
 
     @property
     def streams(self):
         return self.partition.streams
+
+    @property
+    def predictions(self):
+        """Made on demand, as many tests have a great many and look only at the alerts."""
+        self._predictions += published(self._unread)[0]
+        self._unread = Outcome()
+        return self._predictions
 
     def restart(self, policy=None):
         self.policy = policy or self.policy
@@ -68,8 +76,7 @@ class StoredPartition:
                 self.log.pop(key, None)
             else:
                 self.log[key] = value
-        predictions, alerts = published(outcome)
-        self.predictions += predictions
-        self.alerts += alerts
+        self._unread.predicted += outcome.predicted
+        self.alerts += published(Outcome(alerts=outcome.alerts))[1]
         self.rejects += outcome.rejects
         return outcome

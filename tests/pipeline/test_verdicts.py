@@ -14,6 +14,8 @@ from tests.model.signals import wander
 from tests.pipeline.assets import Home, noise, policy, rows, series, step_of
 from tests.telemetry import START
 
+pytestmark = pytest.mark.long
+
 SEEDS = pytest.mark.parametrize("seed", range(3))
 ALL = {"target": "*"}
 

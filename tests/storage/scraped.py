@@ -51,7 +51,8 @@ if __name__ == "__main__":
     partition = StoredPartition(SETTINGS.policy)
     for start in range(0, STORED, 10):
         partition.process(scrapes(range(start, start + 10)))
-    topic, partition.predictions = dict(partition.log), []
+    topic = dict(partition.log)
+    partition.predictions.clear()
     partition.process(scrapes([STORED]))
     following = {each["stream"]: each["prediction"] for each in partition.predictions}
     FILE.write_bytes(zlib.compress(msgspec.msgpack.encode({"topic": topic, "next": following})))

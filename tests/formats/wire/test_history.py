@@ -12,6 +12,8 @@ from tests.formats.wire import producers as p
 from tests.formats.wire.records import SECONDS, batch, python_calls, record, rows
 from tests.formats.wire.test_mutations import mutated_bytes
 
+pytestmark = pytest.mark.long
+
 RECORDS = 300
 ODD = [0, -0.0, 1, True, False, None, 1e-7, 2**60, 2**60 + 1, 1e300, [], [1], {"a": 1}]
 ODD += ["", "Bad", "2.5", "NaN", "a,b=1", "é", "long " * 20, "1" * 70]
