@@ -1,5 +1,6 @@
 """The real Kafka that integration tests share, and the interpreter's settings."""
 
+import gc
 import os
 from contextlib import ExitStack
 from functools import cache
@@ -20,8 +21,10 @@ _running = ExitStack()
 
 @cache
 def _shared_broker():
+    started = _running.enter_context(throwaway_broker())
     _running.callback(_shared_broker.cache_clear)
-    return _running.enter_context(throwaway_broker())
+    _running.callback(gc.collect)  # Clients that outlived their broker would fill the output.
+    return started
 
 
 @pytest.fixture(scope="module")
