@@ -120,20 +120,20 @@ def hold_restore(partition):
 
 def hold_forwarded(partition):
     """Nothing is fetched from that partition of the repartition topic until `release` exists."""
-    assign = Fetcher.assign
+    assign, fetch, paused = Fetcher.assign, Fetcher.fetch, []
 
-    def resume(consumer, places):
-        while not Path("release").exists():
-            time.sleep(0.05)
-        consumer.resume(places)
-
-    def held(self, places):
+    def pausing(self, places):
         assign(self, places := list(places))
         if (place := (self._settings.topics.repartition, int(partition))) in places:
-            self._member.pause(paused := [TopicPartition(*place)])
-            threading.Thread(target=resume, args=(self._member, paused), daemon=True).start()
+            paused.append(TopicPartition(*place))
+            self._member.pause(paused)
 
-    Fetcher.assign = held
+    def resuming(self, seconds):
+        if paused and Path("release").exists():
+            self._member.resume([paused.pop()])
+        return fetch(self, seconds)
+
+    Fetcher.assign, Fetcher.fetch = pausing, resuming
 
 
 def poison(place, fault=None):

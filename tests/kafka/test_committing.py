@@ -11,8 +11,9 @@ from confluent_kafka import KafkaError, KafkaException, Message, Producer
 from vffm_worker.errors import RunError
 from vffm_worker.formats.wire import Decoder, RegistryUnavailableError
 from vffm_worker.kafka import clients, committing
+from vffm_worker.kafka.batching import Source
 from vffm_worker.kafka.committing import Committer
-from vffm_worker.kafka.isolation import Isolation
+from vffm_worker.kafka.isolation import Failure, Isolation
 from vffm_worker.kafka.restore import Restored
 from vffm_worker.kafka.task import Task
 from vffm_worker.kafka.topics import Topology
@@ -96,6 +97,27 @@ def test_a_search_that_another_owner_has_finished_is_forgotten():
     isolation.suspect([5, 0], 1, {})
     assert task(isolation, offset=4).isolation.active
     assert not task(isolation, offset=5).isolation.active
+
+
+def test_a_slow_record_among_a_deaths_suspects_narrows_only_its_own_step():
+    isolation, source, commits = Isolation(0), Source(0), []
+    source.add([Message(offset=n, value=b"") for n in range(6400)])
+    sources = source, Source(0)
+    isolation.suspect([6400, 0], 100, {})
+    while source.waiting:
+        source.choose_batch(1)
+        isolation.narrow(sources)
+        offsets = [record.offset() for record in source.batch]
+        if 150 in offsets and not isolation.condemned:
+            isolation.note_failure(sources, Failure("slow", raised=False))
+            isolation.suspect([6400, 0], 100, {})  # as the restored task does
+        else:
+            commits.append(offsets)
+            source.mark_committed()
+            isolation.note_success(sources, learned=True)
+    assert [150] in commits
+    assert max(map(len, commits)) == 100
+    assert len(commits) < 100
 
 
 def test_a_fatal_error_that_the_client_wraps_is_still_kafkas(monkeypatch):

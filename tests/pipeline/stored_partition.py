@@ -1,5 +1,6 @@
 """A partition with its journal, and a dict that holds what a compacted topic would."""
 
+import msgspec
 from msgspec.msgpack import encode
 from vffm_worker.formats.samples import Samples
 from vffm_worker.pipeline import Capacity, Outcome, Policy
@@ -13,7 +14,7 @@ class StoredPartition:
         self.log = dict(log or {})
         self.capacity = capacity or Capacity()
         self.alerts, self.rejects = [], []
-        self._predictions, self._unread = [], Outcome()
+        self._predictions, self._unread = [], []
         self.written, self._published = 0, published
         self.restart(policy or Policy())
 
@@ -23,9 +24,9 @@ class StoredPartition:
 
     @property
     def predictions(self):
-        """Made on demand, as many tests have a great many and look only at the alerts."""
-        self._predictions += published(self._unread)[0]
-        self._unread = Outcome()
+        """Decoded on demand, as many tests have a great many and look only at the alerts."""
+        self._predictions += map(msgspec.json.decode, self._unread)
+        self._unread.clear()
         return self._predictions
 
     def restart(self, policy=None):
@@ -76,7 +77,8 @@ class StoredPartition:
                 self.log.pop(key, None)
             else:
                 self.log[key] = value
-        self._unread.predicted += outcome.predicted
+        for run in outcome.predicted:
+            self._unread += run.encode()
         self.alerts += published(Outcome(alerts=outcome.alerts))[1]
         self.rejects += outcome.rejects
         return outcome

@@ -111,7 +111,8 @@ class Assignment:
         self._fetcher.assign([place])
 
     def _rest(self, task: Task, source: Source, seconds: float) -> None:
-        self._fetcher.unassign([self._places(task.number)[task.sources.index(source)]])
+        if not source.rests_until:  # librdkafka takes even an empty call as a rebalance's answer.
+            self._fetcher.unassign([self._places(task.number)[task.sources.index(source)]])
         source.rests_until = monotonic() + seconds
         source.choose_batch(0)
 

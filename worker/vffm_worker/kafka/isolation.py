@@ -13,7 +13,7 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from vffm_worker.errors import RunError
 from vffm_worker.kafka.batching import Source
@@ -40,6 +40,16 @@ class Failure(NamedTuple):
     culprit: Origin | None = None
 
 
+class _Search(NamedTuple):
+    most: int
+    """Records at a time."""
+    ends: list[int]
+    """Where the suspects end, in the input and in the repartition topic."""
+
+    def is_passed(self, sources: Sequence[Source]) -> bool:
+        return all(s.offset >= end for s, end in zip(sources, self.ends, strict=True))
+
+
 @dataclass(slots=True)
 class Isolation:
     """Of one partition. It outlives the partition's tasks, each of which ends at a failure."""
@@ -48,20 +58,23 @@ class Isolation:
     condemned: dict[Origin, str] = field(default_factory=dict)
     """With the reason for each."""
     record_by_record: bool = False
-    _ends: list[int] = field(default_factory=list)
-    """Where the failed batch ended, in the input and in the repartition topic."""
-    _most: int = 0
+    _searches: dict[Literal["failure", "death"], _Search] = field(default_factory=dict)
+    """Apart, so that the small steps of one are not taken through all the other's suspects."""
     _failures: Counter[Origin] = field(default_factory=Counter)
     _in_a_row: int = 0
 
     @property
     def active(self) -> bool:
-        return bool(self._ends)
+        return bool(self._searches)
+
+    @property
+    def _finest(self) -> _Search:
+        return min(self._searches.values(), default=_Search(0, []))
 
     def narrow(self, sources: Sequence[Source]) -> None:
         """Cut the chosen batches down to the next few suspects."""
-        room = self._most
-        for source, end in zip(sources, self._ends, strict=False):
+        room, ends = self._finest
+        for source, end in zip(sources, ends, strict=False):
             # Suspects are never held for the group, which cannot catch up until they are through.
             chosen = [] if source.rests_until else source.batch or source.waiting
             source.batch = [each for each in chosen[:room] if (each.offset() or 0) < end]
@@ -69,13 +82,12 @@ class Isolation:
 
     def blocked(self, sources: Sequence[Source]) -> list[Source]:
         """Those whose next records must wait until all suspects are committed."""
-        pairs = zip(sources, self._ends, strict=False)
+        pairs = zip(sources, self._finest.ends, strict=False)
         return [s for s, end in pairs if s.waiting and (s.waiting[0].offset() or 0) >= end]
 
     def suspect(self, ends: list[int], most: int, condemned: dict[Origin, str]) -> None:
         """Take the records before `ends` at `most` at a time, for what another process found."""
-        self._most = min(self._most, most) if self.active else most
-        self._ends = ends
+        self._searches["death"] = _Search(most, ends)
         self.condemned |= condemned
 
     def note_failure(self, sources: Sequence[Source], failure: Failure) -> None:
@@ -86,10 +98,10 @@ class Isolation:
                 f"partition {self.number} keeps failing, whatever its records: {failure.reason}; "
                 "please report this with the log"
             )
-        self._ends = [source.offset for source in sources]
         self.record_by_record = failure.raised
         culprit = failure.culprit or (records[0] if len(records) == 1 else None)
-        self._most = len(records) if culprit else max(len(records) // _NARROWING, 1)
+        most = len(records) if culprit else max(len(records) // _NARROWING, 1)
+        self._searches["failure"] = _Search(most, [source.offset for source in sources])
         if culprit:
             self._failures[culprit] += 1
             if self._failures[culprit] >= ATTEMPTS:
@@ -104,10 +116,12 @@ class Isolation:
 
     def drop_if_passed(self, sources: Sequence[Source]) -> None:
         """Call it while the sources have no batch, so that their offsets are committed ones."""
-        if self.active and all(s.offset >= e for s, e in zip(sources, self._ends, strict=True)):
-            self._ends, self.record_by_record = [], False
-            self.condemned.clear()
+        self._searches = {why: s for why, s in self._searches.items() if not s.is_passed(sources)}
+        if "failure" not in self._searches:
+            self.record_by_record = False
             self._failures.clear()
+        if not self.active:
+            self.condemned.clear()
 
 
 def origins_in(number: int, sources: Sequence[Source]) -> list[Origin]:
