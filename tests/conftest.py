@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 from contextlib import ExitStack
 from functools import cache
 
@@ -15,6 +16,8 @@ from tests.broker.launch import throwaway_broker
 
 pytest.register_assert_rewrite("tests.telemetry", "tests.integration.oracle")
 collect_seldom()
+# A shell starts its background jobs with Ctrl-C ignored, which the tests' children would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _running = ExitStack()
 

@@ -34,10 +34,7 @@ def test_prints_each_committed_alert_once_across_a_restart(broker, tmp_path):
         path = tmp_path / "printed"
         with path.open("w") as output:
             example = subprocess.Popen(
-                [sys.executable, EXAMPLE, broker.address, topic],
-                stdout=output,
-                # A shell starts its background jobs with Ctrl-C ignored, which children inherit.
-                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+                [sys.executable, EXAMPLE, broker.address, topic], stdout=output
             )
         try:
             wait_for(lambda: path.read_text().count("\n") >= count, "the alerts")
