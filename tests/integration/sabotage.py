@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from confluent_kafka import KafkaException, TopicPartition
+from confluent_kafka import KafkaError, KafkaException, TopicPartition
 from vffm_worker import cli
 from vffm_worker.admin import dead_letters
 from vffm_worker.formats.wire import Decoder
@@ -87,6 +87,22 @@ def dawdle_after_fencing(seconds):
         time.sleep(float(seconds))
 
     Transactions.start = slow
+
+
+def fail_transactions_as(name):
+    """Whatever the cause. A broker has called a fenced commit an UNKNOWN error."""
+
+    def renamed(method):
+        def call(*arguments):
+            try:
+                return method(*arguments)
+            except KafkaException:
+                raise KafkaException(KafkaError(getattr(KafkaError, name))) from None
+
+        return call
+
+    for method in ("begin", "produce", "commit"):
+        setattr(Transactions, method, renamed(getattr(Transactions, method)))
 
 
 def kill_during_restore(_):

@@ -235,7 +235,8 @@ def test_a_join_that_fails_for_some_minutes_holds_up_nothing(app, tmp_path):
 
 def test_two_feeders_never_share_a_position_unawares(app, stack):
     url = stack.server.url
-    first = start(app, url, queries=["level"], since="1s")
+    never_told = (*SABOTAGED, "fail_transactions_as", "UNKNOWN")
+    first = start(app, url, queries=["level"], since="1s", vffm=never_told)
     first.wait_for_event("caught_up")
     other = start(app, url, queries=["visits"], since="1s")
     assert (other.wait(), "give another --name" in other.output) == (2, True)

@@ -20,7 +20,6 @@ from vffm_worker.formats.counters import Types
 from vffm_worker.formats.records import rfc3339
 from vffm_worker.formats.samples import Pairs
 from vffm_worker.kafka import clients
-from vffm_worker.kafka.transactions import FENCED
 from vffm_worker.monitoring.logs import log
 from vffm_worker.prometheus.reader import Reader
 from vffm_worker.prometheus.server import OutageError, Server
@@ -92,8 +91,8 @@ class Feeder:
             if not self._has_sent:
                 clients.raise_if_lasting(clients.cause(error))
             side, problem = "kafka", clients.cause(error).str()
-            if clients.cause(error).code() in FENCED:
-                pause = _CLAIM_PAUSE
+            if self._outlet.is_open:  # It may have been fenced: the error does not always say so.
+                pause = max(pause, _CLAIM_PAUSE)
         except OutageError as error:
             problem = str(error)
         except (RunError, UsageError) as error:

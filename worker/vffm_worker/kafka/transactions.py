@@ -22,7 +22,7 @@ RECEIPT = b"receipt"
 _CALL_SECONDS = 1.0
 _OFFSETS_SECONDS = 5
 """Longer, because that call starts afresh when it is repeated, and the others resume."""
-FENCED = (KafkaError._FENCED, KafkaError.PRODUCER_FENCED, KafkaError.INVALID_PRODUCER_EPOCH)
+_FENCED = (KafkaError._FENCED, KafkaError.PRODUCER_FENCED, KafkaError.INVALID_PRODUCER_EPOCH)
 
 
 class GaveUpError(Exception):
@@ -125,7 +125,7 @@ class Transactions:
                 error = clients.cause(second)
         clients.raise_if_lasting(error)
         self._discard()
-        if error.code() in FENCED:
+        if error.code() in _FENCED:
             # Another worker may have the same name, and the two must not take turns at fencing.
             self._id = f"{self._settings.application_id}-{self._name}-{token_hex(4)}"
         log(logging.WARNING, "producer_replaced", error.str(), transactional_id=self._id)
