@@ -11,7 +11,7 @@ demo: .venv/.has-vffm
 
 test: .venv/.has-test
 	$(MAKE) --no-print-directory --jobs lint compiled collected
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 6 --dist loadfile --no-loadscope-reorder
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/.has-test
 	$(BIN)/ruff check .
