@@ -47,7 +47,8 @@ def stack(tmp_path_factory):
         config = scraping(host, "200ms", site="lab")
         with prometheus(tmp_path_factory.mktemp("prometheus"), history, config=config) as server:
             wait_for(lambda: server.query("visits"), "the first scrape")
-            yield SimpleNamespace(server=server, exposed=exposed)
+            late_history = rfc3339((first + PAST_SECONDS - 60) * 10**6)
+            yield SimpleNamespace(server=server, exposed=exposed, late_history=late_history)
 
 
 @pytest.fixture
@@ -166,7 +167,9 @@ def test_a_partial_answer_is_asked_for_again_and_a_native_histogram_is_left_out(
 def test_it_tells_types_and_ends_also_across_a_restart(app, stack):
     stack.exposed["pod"] = "pod_load 1"
     wait_for(lambda: stack.server.query("pod_load"), "a scrape of the new series")
-    feeder = start(app, stack.server.url, since="2m", input__where="__name__!=scrape_*")
+    feeder = start(
+        app, stack.server.url, since=stack.late_history, input__where="__name__!=scrape_*"
+    )
     sent_up_to_now(feeder)
     feeder.kill()
     del stack.exposed["pod"]
