@@ -5,7 +5,7 @@ from contextlib import closing
 import docker
 from testcontainers.community.kafka import KafkaContainer
 
-from tests.broker.errors import BrokerFailed, BrokerUnavailable
+from tests.broker.errors import BrokerFailed
 from tests.broker.network import HOST, START_SECONDS, wait_until_serving
 from tests.broker.settings import broker_settings
 
@@ -40,12 +40,6 @@ class ContainerBroker:
         self._kafka = _LoopbackKafka(port).with_kraft().with_env("KAFKA_HEAP_OPTS", f"-Xmx{heap}")
         for name, value in broker_settings(stock_timing).items():
             self._kafka.with_env("KAFKA_" + name.upper().replace(".", "_"), str(value))
-
-    @property
-    def secure_address(self):
-        raise BrokerUnavailable("the container has no TLS listener; use the secure_broker fixture")
-
-    ca_file = username = password = mechanism = secure_address
 
     def create(self):
         self._kafka.start(timeout=START_SECONDS)

@@ -15,7 +15,7 @@ from tests.broker.network import HOST, free_ports, require_free, wait_until_serv
 from tests.broker.settings import broker_settings
 
 _CLUSTER_ID = "dmZmbS10ZXN0LWJyb2tlcg"
-_QUICK_JVM = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+_QUICK_JVM = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"]
 _STOP_SECONDS = 30
 
 # Becomes the JVM, leaving behind a watcher of standard input. That pipe closes however our own

@@ -21,6 +21,9 @@ QUICK_TIMING = {
     "log.cleaner.dedupe.buffer.size": 16 * 2**20,  # the stock 128 MiB would crowd a small heap
 }
 
+# With little to do, more threads only spend their time waking each other.
+FEW_THREADS = {"num.network.threads": 1, "num.io.threads": 2}
+
 
 def broker_settings(stock_timing):
-    return ONE_NODE if stock_timing else ONE_NODE | QUICK_TIMING
+    return ONE_NODE if stock_timing else ONE_NODE | QUICK_TIMING | FEW_THREADS

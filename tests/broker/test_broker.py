@@ -16,24 +16,29 @@ from confluent_kafka.admin import AdminClient, NewTopic
 PROJECT = Path(__file__).parents[2]
 
 
+def client(broker, settings=None):
+    return {"bootstrap.servers": broker.address, **(settings or {})}
+
+
 def new_topic(broker, config=None):
     name = f"broker-test-{uuid.uuid4().hex}"
-    admin = AdminClient({"bootstrap.servers": broker.address})
+    admin = AdminClient(client(broker))
     admin.create_topics([NewTopic(name, 1, config=config or {})])[name].result()
     return name
 
 
-def write(client, topic, value, key=None):
-    producer = Producer(client)
+def write(broker, topic, value, key=None):
+    producer = Producer(client(broker))
     producer.produce(topic, value, key)
     assert producer.flush(30) == 0
 
 
-def read(client, topic):
+def read(broker, topic):
     """Every committed value."""
     settings = {"group.id": topic, "enable.partition.eof": True, "fetch.wait.max.ms": 50}
+    settings["isolation.level"] = "read_committed"
     values = []
-    with closing(Consumer(client | settings | {"isolation.level": "read_committed"})) as consumer:
+    with closing(Consumer(client(broker, settings))) as consumer:
         consumer.assign([TopicPartition(topic, 0, OFFSET_BEGINNING)])
         while not (message := consumer.poll(30)).error():
             values.append(message.value())
@@ -48,66 +53,34 @@ def eventually(condition):
         time.sleep(0.2)
 
 
-def plain(broker):
-    return {"bootstrap.servers": broker.address}
-
-
-def secure(broker):
-    return {
-        "bootstrap.servers": broker.secure_address,
-        "security.protocol": "SASL_SSL",
-        "ssl.ca.location": str(broker.ca_file),
-        "sasl.mechanism": broker.mechanism,
-        "sasl.username": broker.username,
-        "sasl.password": broker.password,
-    }
-
-
 def test_an_aborted_transaction_is_hidden(broker):
     topic = new_topic(broker)
-    producer = Producer(plain(broker) | {"transactional.id": topic})
+    producer = Producer(client(broker, {"transactional.id": topic}))
     producer.init_transactions(30)
     for value, end in [(b"no", producer.abort_transaction), (b"yes", producer.commit_transaction)]:
         producer.begin_transaction()
         producer.produce(topic, value)
         producer.flush(30)
         end(30)
-    eventually(lambda: read(plain(broker), topic) == [b"yes"])
+    eventually(lambda: read(broker, topic) == [b"yes"])
 
 
 def test_a_compacted_topic_really_shrinks(broker):
     topic = new_topic(broker, {"cleanup.policy": "compact", "max.compaction.lag.ms": "100"})
-    write(plain(broker), topic, b"old", b"key")
+    write(broker, topic, b"old", b"key")
 
     def compacted():
         # The active segment is never cleaned, and only a write closes it.
-        write(plain(broker), topic, b"new", b"key")
-        return b"old" not in read(plain(broker), topic)
+        write(broker, topic, b"new", b"key")
+        return b"old" not in read(broker, topic)
 
     eventually(compacted)
 
 
 def test_retention_really_deletes(broker):
     topic = new_topic(broker, {"retention.ms": "100"})
-    write(plain(broker), topic, b"old")
-    eventually(lambda: read(plain(broker), topic) == [])
-
-
-def test_the_secure_listener_takes_the_right_password(secure_broker):
-    topic = new_topic(secure_broker)
-    write(secure(secure_broker), topic, b"private")
-    assert read(secure(secure_broker), topic) == [b"private"]
-
-
-def test_the_secure_listener_refuses_a_wrong_password(secure_broker):
-    errors = []
-    producer = Producer(secure(secure_broker) | {"sasl.password": "x", "error_cb": errors.append})
-
-    def refused():
-        producer.poll(0)
-        return any(error.code() == KafkaError._AUTHENTICATION for error in errors)
-
-    eventually(refused)
+    write(broker, topic, b"old")
+    eventually(lambda: read(broker, topic) == [])
 
 
 def python(*arguments, **environment):

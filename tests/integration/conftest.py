@@ -9,7 +9,7 @@ from tests.integration.cluster import Application
 def application(broker, tmp_path):
     """Makes applications, with the arguments of `Application`, and kills their workers after."""
     with ExitStack() as stack:
-        yield lambda forks=True, **options: stack.enter_context(
+        yield lambda forks=True, broker=broker, **options: stack.enter_context(
             closing(Application(broker.address, tmp_path, forks=forks, **options))
         )
 

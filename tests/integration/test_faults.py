@@ -92,12 +92,12 @@ def test_a_zombie_wakes_with_its_transaction_open(application, transaction_timeo
     assert_verdicts_undisturbed(app, HOSTS)
 
 
-def test_the_broker_restarts_under_load(application, broker):
-    app = application(**SETTINGS)
+def test_the_broker_restarts_under_load(own_broker, application):
+    app = application(broker=own_broker, **SETTINGS)
     with Feeder(app, HOSTS, per_second=200):
         worker = app.start()
         app.records("predictions", 300)
-        broker.restart()
+        own_broker.restart()
     assert_verdicts_undisturbed(app, HOSTS)
     worker.stop()
 

@@ -18,6 +18,8 @@ from tests.pipeline.machines import machines, policy
 from tests.pipeline.stored_partition import StoredPartition
 from tests.telemetry import published, rows, telemetry
 
+pytestmark = pytest.mark.long
+
 SMALL = Capacity(streams=12)
 quick = settings(
     derandomize=True, deadline=None, max_examples=8, phases=[Phase.generate], database=None

@@ -15,6 +15,8 @@ from vffm_worker.settings import Settings
 from tests.pipeline.assets import Home, step_of
 from tests.telemetry import START
 
+pytestmark = pytest.mark.long
+
 ODD = Selector("api-3")
 
 

@@ -122,7 +122,8 @@ def test_killed_ten_times_it_leaves_exactly_the_raw_samples(app, stack):
     assert_exactly_the_raw_samples(app, stack.server, until)
 
 
-def test_it_waits_out_prometheus_and_kafka(app, stack, broker):
+def test_it_waits_out_prometheus_and_kafka(own_broker, application, stack):
+    app = application(broker=own_broker, input__format="prometheus")
     feeder = start(app, f"http://ann:sesame@{stack.server.host}")
     feeder.wait_for_event("caught_up")
     stack.server.stop()
@@ -135,7 +136,7 @@ def test_it_waits_out_prometheus_and_kafka(app, stack, broker):
     finally:
         stack.server.start()
     sent_up_to_now(feeder)
-    broker.restart()
+    own_broker.restart()
     until = sent_up_to_now(feeder)
     wait_for(lambda: feeder.events("recovered"), "its word that it goes on")
     feeder.stop()

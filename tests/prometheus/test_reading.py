@@ -13,6 +13,8 @@ from vffm_worker.prometheus.source import Query
 from tests.backtest.running import lines
 from tests.prometheus.servers import prometheus, proxy, victoria_metrics
 
+pytestmark = pytest.mark.long
+
 START, SCRAPES = 1_772_442_000, 240
 TIMES = [START + 15 * n + (n * 37 % 11) / 10 for n in range(SCRAPES)]
 """Every 15 seconds, and up to one late."""

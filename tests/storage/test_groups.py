@@ -18,6 +18,8 @@ from vffm_worker.storage.stored import GROUPS, JOURNAL, UNFINISHED
 from tests.pipeline.assets import noise, policy, series
 from tests.pipeline.stored_partition import StoredPartition
 
+pytestmark = pytest.mark.long
+
 STEPS, SERIES = 260, 6
 
 

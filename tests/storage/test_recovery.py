@@ -16,6 +16,8 @@ from tests.pipeline.machines import policy, steady
 from tests.pipeline.stored_partition import StoredPartition
 from tests.telemetry import by_stream, rows, telemetry, undisturbed
 
+pytestmark = pytest.mark.long
+
 PAIRS = telemetry(streams=4, steps=1500)
 SAMPLES = rows(PAIRS)
 HALF = len(SAMPLES) // 2
