@@ -11,7 +11,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from tests.backtest.browser import Browser
+from tests.backtest.browser import CHROMIUM, Browser
 
 CASES = {
     "short": (250_000, 1, "csv"),
@@ -38,7 +38,7 @@ def cost(*arguments: object) -> str:
 
 def page_cost(page: Path) -> str:
     size = f"{page.stat().st_size / 1e6:.0f} MB"
-    if not (chromium := shutil.which("chromium")):
+    if not (chromium := shutil.which(CHROMIUM)):
         return f"{size} | no Chromium"
     with closing(Browser(chromium, page.parent / "profile")) as browser:
         browser.call("Performance.enable", timeDomain="threadTicks")

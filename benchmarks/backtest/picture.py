@@ -10,7 +10,7 @@ from vffm_worker.demo.embedded import demo_settings
 from vffm_worker.demo.report import SOURCE
 from vffm_worker.formats.samples import Samples
 
-from tests.backtest.browser import Browser
+from tests.backtest.browser import CHROMIUM, Browser
 
 PICTURE = Path(__file__).parents[2] / "docs" / "images" / "report.png"
 
@@ -20,7 +20,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         out = Path(folder)
         run_backtest([(Samples.of(rows), [])], SOURCE, demo_settings(), out)
-        with closing(Browser("chromium", out / "profile")) as browser:
+        with closing(Browser(CHROMIUM, out / "profile")) as browser:
             browser.resize(1320, 1000, scale=1.5)
             browser.open(out / "report.html")
             worn = browser.texts("#incident-list .row b").index("pump-3")

@@ -3,10 +3,14 @@
 import json
 import os
 import select
+import shutil
+import signal
 import subprocess
 from base64 import b64decode
 
 PATIENCE = 60
+# The shell is Chromium without its windows, and starts in a fraction of the time.
+CHROMIUM = shutil.which("chromium-headless-shell") or "chromium"
 _FLAGS = [
     "--headless",
     "--remote-debugging-pipe",
@@ -37,6 +41,7 @@ class Browser:
             [*command, *_FLAGS, f"--user-data-dir={profile}"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            process_group=0,
         )
         self._unread, self._calls, self._session = b"", 0, {}
         self.problems, self.requests, self._loaded = [], [], False
@@ -47,7 +52,7 @@ class Browser:
         self.resize()
 
     def close(self):
-        self._process.terminate()
+        os.killpg(self._process.pid, signal.SIGTERM)  # The program may be a script that starts it.
         self._process.communicate(timeout=PATIENCE)
 
     def call(self, method, **params):

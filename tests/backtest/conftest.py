@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.backtest import scenes
-from tests.backtest.browser import Browser
+from tests.backtest.browser import CHROMIUM, Browser
 from tests.backtest.running import backtest
 from tests.tools import require
 
@@ -13,7 +13,7 @@ PROBES = Path(__file__).with_name("probes.js").read_text()
 
 @pytest.fixture(scope="session")
 def browser(tmp_path_factory):
-    program = require("chromium", "Debian's chromium")
+    program = require(CHROMIUM, "Debian's chromium")
     with closing(Browser(program, tmp_path_factory.mktemp("profile"))) as opened:
         yield opened
 
