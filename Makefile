@@ -3,15 +3,18 @@ PORT ?= 9092
 # A folder of labelled series for the alerts' benchmark; see docs/alerts.md.
 LABELLED ?=
 BIN := .venv/bin
+PIP := $(BIN)/python -m pip
+# More to make while the model compiles, before the tests.
+MEANWHILE :=
 
-.PHONY: demo test lint compiled collected broker bench schemas monitoring
+.PHONY: demo test lint compiled collected tools broker bench schemas monitoring
 
 demo: .venv/.has-vffm
 	$(BIN)/vffm demo
 
-test: .venv/.has-test
-	$(MAKE) --no-print-directory --jobs lint compiled collected
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder
+test:
+	$(MAKE) --no-print-directory --jobs lint compiled collected $(MEANWHILE)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 6 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/.has-test
 	$(BIN)/ruff check .
@@ -25,6 +28,9 @@ compiled: .venv/.has-test
 
 collected: .venv/.has-test
 	nice $(BIN)/pytest --collect-only --quiet | tail -n 1
+
+tools:
+	bash .ci/install-tools
 
 broker: .venv/.has-test
 	$(BIN)/python -m tests.broker --port $(PORT)
@@ -43,9 +49,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.has-vffm: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+	$(PIP) install --quiet --editable .
 	touch $@
 
 .venv/.has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	$(PIP) install --quiet --editable ".[$*]"
 	touch $@
